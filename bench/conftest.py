@@ -1,0 +1,119 @@
+"""The benchmark harness: each test is one race between fastgd, its peers and the hardware's limit.
+
+pytest-benchmark times every contender. The summary gives, per workload, the ratio to the fastest peer, to the
+pure-Python reference and to the limit, and marks a missed floor. It never fails on a time.
+"""
+
+import dataclasses
+import json
+import time
+from pathlib import Path
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+IDLE = 0.15  # seconds for another library's idle threads to stop spinning
+BUDGET = 0.5  # seconds of repeats per contender and thread count
+ROWS = []
+
+
+@dataclasses.dataclass
+class Row:
+    call: str
+    workload: str
+    seconds: float
+    peers: dict
+    floor: float | None
+    reference: float | None
+    limit: tuple | None
+
+
+def pytest_addoption(parser):
+    parser.addoption("--ratios", type=Path, help="also write the results to this JSON file")
+
+
+def show_time(seconds):
+    unit, size = next((u, s) for u, s in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)] if seconds >= s or u == "µs")
+    return f"{seconds / size:.3g} {unit}"
+
+
+@pytest.fixture
+def best_time(request, benchmark):
+    """Time a function with pytest-benchmark, under its own name, and return (seconds, its result)."""
+    session = request.config._benchmarksession
+
+    def measure(name, function):
+        time.sleep(IDLE)
+        start = time.perf_counter()
+        result = function()
+        first = time.perf_counter() - start
+        # A fixture times one function only, so each contender gets a new one.
+        timer = type(benchmark)(
+            request.node,
+            add_stats=session.benchmarks.append,
+            logger=session.logger,
+            warner=request.node.warn,
+            disabled=False,
+            **session.options
+            | {"max_time": BUDGET, "min_rounds": 5 if first < 0.3 else 2 if first < 5 else 1},
+        )
+        timer.group, timer.name, timer.fullname = request.node.name, name, f"{request.node.nodeid}::{name}"
+        timer(function)
+        return min(first, timer.stats.stats.min), result
+
+    benchmark.skipped = True  # only its class is used
+    return measure
+
+
+@pytest.fixture
+def race(best_time):
+    """Time `ours` beside `peers`, a dict of functions, and record one row of the summary.
+
+    `agree(our_result, peer_result)` asserts that the answers match. Each peer gets its better time of one
+    thread and all threads. `limit` is (name, function), and `reference` the pure-Python function.
+    """
+
+    def run(call, workload, ours, peers, *, agree, floor=None, reference=None, limit=None):
+        seconds, answer = best_time("fastgd", ours)
+        times = {}
+        for name, peer in peers.items():
+            threaded, result = best_time(name, peer)
+            agree(answer, result)
+            with threadpool_limits(1):
+                times[name] = min(threaded, best_time(f"{name}, one thread", peer)[0])
+        if reference:
+            reference, result = best_time("reference", reference)
+            agree(answer, result)
+        if limit:
+            limit = limit[0], best_time(*limit)[0]
+        ROWS.append(Row(call, workload, seconds, times, floor, reference, limit))
+
+    return run
+
+
+def table(rows):
+    yield "| Call | Workload | fastgd | Fastest peer | Speed-up | Floor | Over Python | Time ÷ limit |"
+    yield "|---|---|---|---|---|---|---|---|"
+    for row in rows:
+        peer = min(row.peers, key=row.peers.get)
+        ratio = row.peers[peer] / row.seconds
+        cells = [
+            f"`{row.call}`",
+            row.workload,
+            show_time(row.seconds),
+            f"{peer}, {show_time(row.peers[peer])}",
+            f"{ratio:.1f}×",
+            f"{row.floor:g}×" + " **missed**" * (ratio < row.floor) if row.floor else "",
+            f"{row.reference / row.seconds:,.0f}×" if row.reference else "",
+            f"{row.seconds / row.limit[1]:.2f} × {row.limit[0]}" if row.limit else "",
+        ]
+        yield f"| {' | '.join(cells)} |"
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if ROWS:
+        terminalreporter.section("ratios")
+        for line in table(ROWS):
+            terminalreporter.line(line)
+        if path := config.getoption("--ratios"):
+            path.write_text(json.dumps([dataclasses.asdict(row) for row in ROWS], indent=1) + "\n")

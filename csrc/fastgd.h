@@ -1,0 +1,9 @@
+/* The C core as Cython sees it. Nothing below this header knows of Python. */
+#pragma once
+
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "base/sparse.h"
+#include "dispatch.h"
+#include "drivers/linear/linear.h"
+#include "drivers/ranks/ranks.h"

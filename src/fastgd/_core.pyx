@@ -1,0 +1,8 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+# cython: auto_pickle=False
+"""Thin wrappers of the C core. They trust `fastgd._inputs` for everything but memory safety."""
+
+include "_core/runtime.pxi"
+include "_core/sparse.pxi"
+include "_core/linear.pxi"
+include "_core/ranks.pxi"

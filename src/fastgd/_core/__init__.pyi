@@ -1,0 +1,4 @@
+from .linear import *
+from .ranks import *
+from .runtime import *
+from .sparse import *

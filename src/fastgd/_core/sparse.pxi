@@ -1,0 +1,41 @@
+# The structure of CSR and CSC matrices.
+
+from libc.stdint cimport int32_t
+
+cdef extern from "fastgd.h" nogil:
+    ctypedef bint c_bool "bool"
+
+    ctypedef struct fg_pattern:
+        const void *indices
+        const void *indptr
+        c_bool wide
+        int64_t lines, width, stored
+
+    fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *duplicates)
+
+
+cdef int view_pattern(fg_pattern *pattern, indices, indptr, int64_t width) except -1:
+    """Point `pattern` at the arrays, which the caller keeps alive."""
+    cdef const int32_t[::1] indices32, indptr32
+    cdef const int64_t[::1] indices64, indptr64
+    pattern.wide = indices.itemsize == 8
+    if pattern.wide:
+        indices64, indptr64 = indices, indptr
+        pattern.indices, pattern.indptr = &indices64[0], &indptr64[0]
+    else:
+        indices32, indptr32 = indices, indptr
+        pattern.indices, pattern.indptr = &indices32[0], &indptr32[0]
+    pattern.lines, pattern.width, pattern.stored = len(indptr) - 1, width, len(indices)
+    return 0
+
+
+def inspect_sparse(indices, indptr, int64_t width):
+    cdef fg_pattern pattern
+    cdef int64_t bad_line
+    cdef c_bool duplicates
+    cdef fg_status status
+    view_pattern(&pattern, indices, indptr, width)
+    with nogil:
+        status = fg_inspect_pattern(&pattern, &bad_line, &duplicates)
+    check(status)
+    return bad_line, duplicates

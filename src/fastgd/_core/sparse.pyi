@@ -1,0 +1,3 @@
+from .._types import Array
+
+def inspect_sparse(indices: Array, indptr: Array, width: int) -> tuple[int, bool]: ...

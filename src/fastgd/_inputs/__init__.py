@@ -1,0 +1,25 @@
+"""The one conversion layer: whatever a user passes becomes a NumPy array here, or a clear error."""
+
+from .containers import check_indexes, unwrap
+from .labels import encode
+from .matrix import Sparse, matrix, refuse_nonfinite
+from .scalars import choice, integer, number
+from .vectors import check_lengths, column, finite, numeric, refuse_missing, weights
+
+__all__ = [
+    "Sparse",
+    "check_indexes",
+    "check_lengths",
+    "choice",
+    "column",
+    "encode",
+    "finite",
+    "integer",
+    "matrix",
+    "number",
+    "numeric",
+    "refuse_missing",
+    "refuse_nonfinite",
+    "unwrap",
+    "weights",
+]

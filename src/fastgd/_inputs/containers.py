@@ -1,0 +1,151 @@
+"""From other libraries' containers to NumPy, without importing those libraries or narrowing a value."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Data, Mask
+
+
+def is_a(value: Data, library: str, *classes: str) -> bool:
+    """Whether `value` is one of `library`'s `classes`. If it is not imported, it cannot be."""
+    module = sys.modules.get(library)
+    return module is not None and any(isinstance(value, getattr(module, name, ())) for name in classes)
+
+
+def frame_columns(value: Data) -> tuple[list[Any], list[Data]] | None:
+    """The names and the columns of a data frame, or None for anything else."""
+    if is_a(value, "pandas", "DataFrame"):
+        return list(value.columns), [series for _, series in value.items()]
+    if is_a(value, "polars", "DataFrame"):
+        return value.columns, value.get_columns()
+    if is_a(value, "pyarrow", "Table", "RecordBatch"):
+        return value.column_names, value.columns
+    return None
+
+
+def unwrap(value: Data, name: str) -> tuple[Array, Mask | None]:
+    """`value` as an aligned array in native byte order, and where it is null or masked, if anywhere.
+
+    Null places hold an arbitrary value of the dtype. A floating-point NaN stays in the array.
+    """
+    array, missing = (value, None) if type(value) is np.ndarray else _from_container(value, name)
+    if array.dtype.kind in "OT":
+        array, missing = _from_objects(array.astype(object, copy=False), missing)
+    elif not (array.dtype.isnative and array.flags.aligned):
+        array = array.astype(array.dtype.newbyteorder("="))
+    return array, missing
+
+
+def check_indexes(**values: Data) -> None:
+    """Refuse pandas objects whose rows are labelled differently: pairing them would be a guess."""
+    if "pandas" not in sys.modules:
+        return
+    first = None
+    for name, value in values.items():
+        if value is None or type(value) is np.ndarray or not is_a(value, "pandas", "Series", "DataFrame"):
+            continue
+        if first is None:
+            first = name
+        elif len(value) == len(values[first]) and not value.index.equals(values[first].index):
+            raise ValueError(
+                f"{first} and {name} have different pandas indexes. "
+                "Align them, or pass .to_numpy() to pair the rows by position"
+            )
+
+
+def _from_container(value: Data, name: str) -> tuple[Array, Mask | None]:
+    if isinstance(value, list | tuple | range):
+        return _from_sequence(value, name), None
+    if is_a(value, "numpy.ma", "MaskedArray"):
+        missing = np.ma.getmaskarray(value)
+        return np.asarray(value.data), missing if missing.any() else None
+    if is_a(value, "pandas", "Series", "Index") or is_a(value, "pandas.api.extensions", "ExtensionArray"):
+        if isinstance(value.dtype, np.dtype) or not (missing := np.asarray(value.isna())).any():
+            return np.asarray(value), None
+        return _spread(np.asarray(value[~missing]), missing)
+    if is_a(value, "polars", "Series"):
+        if not value.null_count():
+            return value.to_numpy(), None
+        return _spread(value.drop_nulls().to_numpy(), value.is_null().to_numpy())
+    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        if not value.null_count:
+            return np.asarray(value), None
+        return _spread(np.asarray(value.drop_null()), np.asarray(value.is_null()))
+    if is_a(value, "torch", "Tensor"):
+        return _from_tensor(value, name), None
+    if frame := frame_columns(value):
+        return _from_columns(frame[1], len(value), name)
+    if hasattr(value, "__cuda_array_interface__"):
+        raise TypeError(f"{name} is on a GPU; move it to the CPU first")
+    if is_a(value, "scipy.sparse", "sparray", "spmatrix"):
+        raise TypeError(f"{name} must be dense, not a sparse matrix")
+    array = np.asarray(value)
+    if array.ndim == 0:
+        raise TypeError(f"{name} must be an array, not {type(value).__name__}")
+    return array, None
+
+
+def _from_sequence(value: Data, name: str) -> Array:
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a regular array: its rows differ in length") from error
+    # NumPy would turn a NaN among strings into "nan", and round huge integers that stand among floats.
+    if array.dtype.kind in "US" or (array.dtype.kind == "f" and array.size and abs(array).max() >= 2**53):
+        return np.array(value, dtype=object)
+    return array
+
+
+def _from_tensor(tensor: Data, name: str) -> Array:
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu":
+        raise TypeError(f"{name} is a tensor on the {tensor.device.type} device; move it with .cpu() first")
+    if tensor.layout != torch.strided:
+        raise TypeError(f"{name} is a sparse tensor; pass a dense tensor or a SciPy sparse array")
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        tensor = tensor.float()
+    array: Array = tensor.numpy(force=True)
+    return array
+
+
+def _from_columns(columns: list[Data], rows: int, name: str) -> tuple[Array, Mask | None]:
+    parts = [unwrap(column, name) for column in columns]
+    if not parts:
+        return np.empty((rows, 0)), None
+    array = np.array([values for values, _ in parts]).T
+    if all(missing is None for _, missing in parts):
+        return array, None
+    return array, np.array([np.zeros(rows, bool) if missing is None else missing for _, missing in parts]).T
+
+
+def _spread(present: Array, missing: Mask) -> tuple[Array, Mask]:
+    """Put `present` back in the rows that are not `missing`."""
+    if not len(present):
+        return np.zeros(missing.shape), missing
+    array = np.empty(missing.shape, present.dtype)
+    array[missing] = present[:1]
+    array[~missing] = present
+    return array, missing
+
+
+def _from_objects(array: Array, missing: Mask | None) -> tuple[Array, Mask | None]:
+    """Find the nulls among Python objects, and give the rest a numeric dtype if that changes no value."""
+    items = array.ravel().tolist()
+    if set(map(type, items)) <= {str}:
+        return array, missing
+    null = np.array([_is_null(item) for item in items], bool).reshape(array.shape)
+    if missing is not None:
+        null |= missing
+    present = array[~null]
+    items = [item.item() if isinstance(item, np.generic) else item for item in present]
+    if all(isinstance(item, int | float) for item in items) and (typed := np.array(items)).tolist() == items:
+        present = typed
+    return _spread(present, null) if null.any() else (present.reshape(array.shape), None)
+
+
+def _is_null(item: Any) -> bool:
+    if item is None or type(item).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    return isinstance(item, float | np.floating) and bool(item != item)

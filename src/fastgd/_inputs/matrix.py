@@ -1,0 +1,176 @@
+"""The table X: dense in either order, or compressed sparse, copied only when it must be."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Data
+from .containers import frame_columns, is_a, unwrap
+from .vectors import as_float64, check_finite, numeric, refuse_missing, refuse_value
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Sparse(NamedTuple):
+    """Contiguous CSR or CSC arrays that are well formed and free of duplicates. Indices may be unsorted."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+
+def matrix(value: Data, name: str = "X", *, by_rows: bool = False) -> Array | Sparse:
+    """`value` as float32 or float64, in CSR form or with unit stride along the rows or the columns.
+
+    With `by_rows`, dense rows are contiguous. The values are not read: a NaN shows in the result of the first
+    pass, and `refuse_nonfinite` then finds it.
+    """
+    if type(value) is np.ndarray and value.dtype in _FLOATS and value.ndim == 2 and value.size:
+        flags = value.flags
+        if flags.c_contiguous and flags.aligned:
+            return value
+    if is_sparse(value):
+        sparse = compressed(value, name, "csr")
+        return sparse._replace(data=_to_floats(sparse.data, name))
+    array = _from_frame(value, name, by_rows)
+    if array is None:
+        array, missing = unwrap(value, name)
+        check_shape(array.shape, name)
+        refuse_missing(missing, name)
+        array = _to_floats(array, name)
+    if _has_unit_stride(array) or (not by_rows and _has_unit_stride(array.T)):
+        return array
+    return np.ascontiguousarray(array)
+
+
+def is_sparse(value: Data) -> bool:
+    """Whether `value` is a SciPy sparse array or matrix."""
+    return is_a(value, "scipy.sparse", "sparray", "spmatrix")
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    """Refuse the shape of anything but a non-empty table."""
+    if len(shape) != 2:
+        hint = "; use .reshape(-1, 1) for one column or .reshape(1, -1) for one row" * (len(shape) == 1)
+        raise ValueError(f"{name} must be two-dimensional, not of shape {shape}{hint}")
+    if 0 in shape:
+        raise ValueError(f"{name} is empty: its shape is {shape}")
+
+
+def compressed(value: Data, name: str, layout: str) -> Sparse:
+    """A SciPy sparse input as "csr" or "csc", in its own dtype.
+
+    SciPy's converters trust the structure and would crash on a bad one, so it is checked before they run.
+    """
+    check_shape(value.shape, name)
+    numeric(value.data if value.format in ("csr", "csc", "coo") else np.empty(0, value.dtype), name)
+    if value.format not in ("csr", "csc"):
+        value = _rebuilt(value, name).asformat(layout)
+    arrays, duplicates = _checked_arrays(value, name)
+    if duplicates or value.format != layout:
+        value = type(value)(arrays, shape=value.shape, copy=value.format == layout).asformat(layout)
+        if duplicates:
+            value.sum_duplicates()
+        arrays, _ = _checked_arrays(value, name)
+    return Sparse(*arrays, value.shape)
+
+
+def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
+    """Raise for the first value of a `matrix` that is not finite, if there is one."""
+    if isinstance(table, Sparse):
+        if not (good := np.isfinite(table.data)).all():
+            entry = good.argmin()
+            row = np.searchsorted(table.indptr, entry, side="right") - 1
+            raise refuse_value(
+                table.data[entry], name, f"in row {row}, column {table.indices[entry]}"
+            ) from None
+        return
+    rows = max(1, 2**20 // table.shape[1])
+    for start in range(0, len(table), rows):
+        check_finite(table[start : start + rows], name, first_row=start)
+
+
+def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float32 where that holds every value of `dtype`, else float64."""
+    return _FLOATS[np.can_cast(dtype, np.float32)]
+
+
+def _to_floats(array: Array, name: str) -> Array:
+    if array.dtype.kind in "fiub" and array.itemsize <= 8:
+        return array.astype(_float_type(array.dtype), copy=False)
+    return as_float64(array, name)
+
+
+def _has_unit_stride(array: Array) -> bool:
+    across, along = array.strides
+    size = array.itemsize
+    return array.flags.c_contiguous or (
+        along == size and across >= size * array.shape[1] and across % size == 0
+    )
+
+
+def _from_frame(value: Data, name: str, by_rows: bool) -> Array | None:
+    if is_a(value, "pandas", "DataFrame"):
+        dtypes = set(value.dtypes)
+        if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+            check_shape(value.shape, name)
+            return unwrap(value.to_numpy(_float_type(np.result_type(*dtypes))), name)[0]
+    if (frame := frame_columns(value)) is None:
+        return None
+    check_shape((len(value), len(frame[0])), name)
+    columns = []
+    for label, values in zip(*frame, strict=True):
+        title = f"column {label!r} of {name}"
+        array, missing = unwrap(values, title)
+        refuse_missing(missing, title)
+        if array.ndim != 1:
+            raise TypeError(f"{title} must hold real numbers, not nested values")
+        columns.append(array if array.dtype.kind in "fiub" else as_float64(array, title))
+    dtype = _float_type(np.result_type(*{array.dtype for array in columns}))
+    return np.array(columns, dtype, order="F" if by_rows else "C").T
+
+
+def _malformed(name: str, cause: object) -> ValueError:
+    return ValueError(f"{name} has a malformed sparse structure: {cause}")
+
+
+def _rebuilt(value: Data, name: str) -> Data:
+    """A COO form of any other sparse format, made through the constructors' own checks."""
+    try:
+        if value.format == "bsr":
+            value = type(value)((value.data, value.indices, value.indptr), shape=value.shape, copy=True)
+            value.check_format(full_check=True)
+        elif value.format == "dia":
+            value = type(value)((value.data, value.offsets), shape=value.shape)
+        elif value.format == "lil" and (
+            len(value.rows) != value.shape[0] or list(map(len, value.rows)) != list(map(len, value.data))
+        ):
+            raise ValueError("its rows and data differ in length")
+        value = value.tocoo()
+        return type(value)((value.data, (value.row, value.col)), shape=value.shape)
+    except (ValueError, IndexError) as error:
+        raise _malformed(name, error) from None
+
+
+def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array], bool]:
+    """The arrays of a CSR or CSC input, and whether it has duplicate entries."""
+    data, indices, indptr = (unwrap(array, name)[0] for array in (value.data, value.indices, value.indptr))
+    lines, width = value.shape if value.format == "csr" else value.shape[::-1]
+    line = "row" if value.format == "csr" else "column"
+    if indices.dtype.kind not in "iu" or indptr.dtype.kind not in "iu":
+        raise _malformed(name, "indices and indptr must be integers")
+    if data.ndim != 1 or indices.shape != data.shape or indptr.shape != (lines + 1,):
+        raise _malformed(name, f"data and indices must be equally long, and indptr of length {lines + 1}")
+    if indptr[0] != 0 or not 0 <= indptr[-1] <= len(data):
+        raise _malformed(name, f"indptr must run from 0 to at most {len(data)}")
+    index = np.int32 if indices.dtype == indptr.dtype == np.int32 else np.int64
+    stored = int(indptr[-1])
+    indices, indptr = np.ascontiguousarray(indices[:stored], index), np.ascontiguousarray(indptr, index)
+    bad_line, duplicates = _core.inspect_sparse(indices, indptr, width)
+    if bad_line >= 0:
+        raise _malformed(
+            name, f"{line} {bad_line} has an index outside 0 to {width - 1}, or indptr decreases"
+        )
+    return (np.ascontiguousarray(data[:stored]), indices, indptr), duplicates

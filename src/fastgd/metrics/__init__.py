@@ -1,0 +1,3 @@
+"""Ranking metrics."""
+
+__all__: list[str] = []
