@@ -1,6 +1,7 @@
 /* The C core as Cython sees it. Nothing below this header knows of Python. */
 #pragma once
 
+#include "base/blas.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/sparse.h"

@@ -13,7 +13,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-core_sources = files('base/arena.c', 'base/interrupt.c', 'base/pool.c', 'base/sparse.c', 'dispatch.c')
+core_sources = files('base/arena.c', 'base/blas.c', 'base/interrupt.c', 'base/pool.c', 'base/sparse.c', 'dispatch.c')
 # Each entry is [name, source, flags], and is compiled once per instruction set.
 kernel_units = []
 subdir('drivers/linear')

@@ -1,0 +1,9 @@
+/* Linear models: passes over the data, descent, and the small dense solvers that `fit` needs. */
+#pragma once
+
+#include "drivers/linear/cholesky.h"
+#include "drivers/linear/curvature.h"
+#include "drivers/linear/gram.h"
+#include "drivers/linear/pass.h"
+#include "drivers/linear/run.h"
+#include "kernels/linear/vectors.h"

@@ -1,0 +1,16 @@
+types = {
+  'f64': ['-DFG_STORED=double', '-DFG_REAL=double'],
+  'f32': ['-DFG_STORED=float', '-DFG_REAL=float'],
+  'mixed': ['-DFG_STORED=float', '-DFG_REAL=double'],
+}
+foreach name, flags : types
+  kernel_units += [['products_' + name, files('products.c'), flags]]
+  if name != 'f32'
+    foreach unit : ['stage', 'steps']
+      kernel_units += [[unit + '_' + name, files(unit + '.c'), flags]]
+    endforeach
+  endif
+endforeach
+foreach unit : ['losses', 'outer', 'vectors']
+  kernel_units += [[unit, files(unit + '.c'), []]]
+endforeach

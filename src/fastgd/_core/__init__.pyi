@@ -1,3 +1,5 @@
+from .algebra import *
+from .descent import *
 from .linear import *
 from .ranks import *
 from .runtime import *

@@ -1,0 +1,196 @@
+# A table, an objective on it, and passes over its rows.
+
+from libc.stdint cimport uint64_t
+
+cdef extern from "fastgd.h" nogil:
+    ctypedef enum fg_layout:
+        FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE
+
+    ctypedef enum fg_loss_kind:
+        FG_SQUARED, FG_HUBER, FG_POISSON, FG_LOGISTIC, FG_HINGE, FG_SQUARED_HINGE, FG_SOFTMAX
+        FG_SOFTMAX_HESSIAN
+
+    ctypedef struct fg_matrix:
+        fg_layout layout
+        c_bool single
+        int64_t rows, columns, stride
+        const void *values
+        fg_pattern pattern
+        const double *shift
+
+    ctypedef struct fg_loss:
+        fg_loss_kind kind
+        double delta, damping
+
+    ctypedef struct fg_problem:
+        fg_matrix X
+        const double *y
+        const double *weights
+        const double *offsets
+        double total_weight, l2, l1
+        fg_loss loss
+        int64_t outputs
+        c_bool intercept, narrow
+
+    ctypedef struct fg_request:
+        const double *w
+        double *gradient
+        double *curvature
+        double *scores
+        c_bool want_value, probabilities
+
+    ctypedef struct fg_view:
+        int64_t count
+        const int64_t *columns
+        const double *scale
+        const double *row_shift
+
+    ctypedef struct fg_gram_request:
+        fg_matrix X
+        fg_view view
+        const double *weights
+        const double *extra
+        c_bool ones
+        double threshold
+        uint64_t seed
+
+    int64_t fg_size(const fg_problem *problem)
+    int64_t fg_gram_size(const fg_gram_request *request)
+    bint fg_uses_gemm(const fg_problem *problem)
+    double fg_penalty(const fg_problem *problem, const double *w)
+    fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value)
+    fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
+
+cdef extern from "string.h" nogil:
+    void *memset(void *to, int byte, size_t count)
+
+cdef dict LOSS_KINDS = {
+    "squared": FG_SQUARED,
+    "huber": FG_HUBER,
+    "poisson": FG_POISSON,
+    "logistic": FG_LOGISTIC,
+    "hinge": FG_HINGE,
+    "squared_hinge": FG_SQUARED_HINGE,
+    "softmax": FG_SOFTMAX,
+    "softmax_hessian": FG_SOFTMAX_HESSIAN,
+}
+
+
+cdef int view_dense(fg_matrix *matrix, X) except -1:
+    cdef const double[:, :] doubles
+    cdef const float[:, :] singles
+    cdef int64_t down, across, size = X.itemsize
+    matrix.single = size == 4
+    if matrix.single:
+        singles = X
+        matrix.values, matrix.rows, matrix.columns = &singles[0, 0], singles.shape[0], singles.shape[1]
+        down, across = singles.strides[0], singles.strides[1]
+    else:
+        doubles = X
+        matrix.values, matrix.rows, matrix.columns = &doubles[0, 0], doubles.shape[0], doubles.shape[1]
+        down, across = doubles.strides[0], doubles.strides[1]
+    if across == size or matrix.columns == 1:
+        matrix.layout, matrix.stride = FG_BY_ROWS, down // size
+    elif down == size or matrix.rows == 1:
+        matrix.layout, matrix.stride = FG_BY_COLUMNS, across // size
+    else:
+        raise ValueError("X must have unit stride along its rows or its columns")
+    return 0
+
+
+cdef int view_matrix(fg_matrix *matrix, X) except -1:
+    """Point `matrix` at an array or an `_inputs.Sparse`, which the caller keeps alive."""
+    memset(matrix, 0, sizeof(fg_matrix))
+    if isinstance(X, tuple):
+        require_length(len(X.data), len(X.indices))
+        view_dense(matrix, X.data.reshape(1, -1))
+        view_pattern(&matrix.pattern, X.indices, X.indptr, X.shape[1])
+        matrix.layout, matrix.rows, matrix.columns = FG_SPARSE, matrix.pattern.lines, matrix.pattern.width
+    else:
+        view_dense(matrix, X)
+    if matrix.rows < 1 or matrix.columns < 1:
+        raise ValueError("X is empty")
+    return 0
+
+
+cdef class Problem:
+    cdef fg_problem problem
+    cdef tuple arrays
+
+    def __cinit__(self, X, y=None, weights=None, offsets=None, str loss="squared", int64_t outputs=1,
+                  bint intercept=False, double total_weight=1, double l2=0, double l1=0, double delta=0,
+                  bint narrow=False, shift=None, double damping=0):
+        cdef fg_problem *p = &self.problem
+        self.arrays = X, y, weights, offsets, shift
+        view_matrix(&p.X, X)
+        if y is not None:
+            p.y = optional(y, p.X.rows)
+        if weights is not None:
+            p.weights = optional(weights, p.X.rows)
+        if offsets is not None:
+            p.offsets = optional(offsets, p.X.rows * outputs)
+        if shift is not None:
+            p.X.shift = optional(shift, p.X.columns)
+        p.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=damping)
+        p.outputs, p.intercept, p.total_weight, p.narrow = outputs, intercept, total_weight, narrow
+        p.l2, p.l1 = l2, l1
+        if fg_uses_gemm(p):
+            load_blas()
+
+    cdef double run(self, fg_request *request) except? -1:
+        cdef double value
+        cdef fg_status status
+        with nogil:
+            status = fg_one_pass(&self.problem, request, &value)
+        check(status)
+        return value
+
+    def penalty(self, const double[::1] w not None):
+        return fg_penalty(&self.problem, optional(w, fg_size(&self.problem)))
+
+    def evaluate(self, const double[::1] w not None, double[::1] gradient=None, double[::1] curvature=None,
+                 bint want_value=True):
+        cdef fg_request request
+        memset(&request, 0, sizeof(request))
+        request.w = optional(w, fg_size(&self.problem))
+        request.gradient = <double *>optional(gradient, fg_size(&self.problem))
+        request.curvature = <double *>optional(curvature, self.problem.outputs * self.problem.X.rows)
+        request.want_value = want_value
+        return self.run(&request)
+
+    def scores(self, const double[::1] w not None, double[:, ::1] out not None, bint probabilities=False):
+        cdef fg_request request
+        require_length(out.shape[0], self.problem.X.rows)
+        require_length(out.shape[1], max(self.problem.outputs, 2 if probabilities else 1))
+        memset(&request, 0, sizeof(request))
+        request.w = optional(w, fg_size(&self.problem))
+        request.scores, request.probabilities = &out[0, 0], probabilities
+        return self.run(&request) == 0
+
+
+def gram(X, weights=None, *, shift=None, scale=None, row_shift=None, const int64_t[::1] columns=None,
+         bint ones=False, extra=None, double threshold=0, uint64_t seed=0):
+    cdef fg_gram_request request
+    cdef fg_status status
+    cdef int64_t j
+    memset(&request, 0, sizeof(request))
+    view_matrix(&request.X, X)
+    request.X.shift = optional(shift, request.X.columns)
+    request.view.scale = optional(scale, request.X.columns)
+    request.view.row_shift = optional(row_shift, request.X.rows)
+    request.view.count = request.X.columns
+    if columns is not None:
+        for j in range(columns.shape[0]):
+            if not 0 <= columns[j] < request.X.columns:
+                raise IndexError(f"X has no column {columns[j]}")
+        request.view.count, request.view.columns = columns.shape[0], &columns[0]
+    request.weights, request.extra = optional(weights, request.X.rows), optional(extra, request.X.rows)
+    request.ones, request.threshold, request.seed = ones, threshold, seed
+    result = np.empty((fg_gram_size(&request), fg_gram_size(&request)))
+    if not result.size:
+        return result
+    cdef double[:, ::1] G = result
+    with nogil:
+        status = fg_gram(&request, &G[0, 0], G.shape[1])
+    check(status)
+    return result

@@ -1,10 +1,11 @@
 """The one conversion layer: whatever a user passes becomes a NumPy array here, or a clear error."""
 
+from .buffers import writable
 from .containers import check_indexes, unwrap
 from .labels import encode
 from .matrix import Sparse, matrix, refuse_nonfinite
 from .scalars import choice, integer, number
-from .vectors import check_lengths, column, finite, numeric, refuse_missing, weights
+from .vectors import check_lengths, column, finite, floats, numeric, refuse_missing, weights
 
 __all__ = [
     "Sparse",
@@ -14,6 +15,7 @@ __all__ = [
     "column",
     "encode",
     "finite",
+    "floats",
     "integer",
     "matrix",
     "number",
@@ -22,4 +24,5 @@ __all__ = [
     "refuse_nonfinite",
     "unwrap",
     "weights",
+    "writable",
 ]

@@ -1,0 +1,154 @@
+/* LAPACK has both routines, but runs them on OpenBLAS's threads (see base/blas.h). These are the textbook blocked
+ * forms, with BLAS for the products. */
+#include "drivers/linear/cholesky.h"
+
+#include <math.h>
+
+#include "base/arena.h"
+#include "base/blas.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "kernels/linear/vectors.h"
+
+enum { PANEL = 64 };
+
+typedef struct {
+    double *A;
+    int64_t size, first, end; /* the rows of the finished panel */
+} trailing;
+
+static void update_strip(void *context, int64_t strip, int worker)
+{
+    (void)worker;
+    const trailing *t = context;
+    int64_t top = t->end + strip * PANEL;
+    double *panel = t->A + t->first * t->size + top;
+    fg_gemm(fg_min(PANEL, t->size - top), t->size - top, t->end - t->first, -1, (fg_operand){panel, t->size, true},
+            (fg_operand){panel, t->size, false}, (fg_operand){t->A + top * t->size + top, t->size, false});
+}
+
+#define SWAP(type, a, b)                                                                                     \
+    do {                                                                                                     \
+        type kept_ = (a);                                                                                    \
+        (a) = (b);                                                                                           \
+        (b) = kept_;                                                                                         \
+    } while (0)
+
+/* Exchanges variables k < p in the upper triangle, but for the diagonal. */
+static void exchange(double *A, int64_t size, int64_t k, int64_t p)
+{
+    for (int64_t i = 0; i < k; i++)
+        SWAP(double, A[i * size + k], A[i * size + p]);
+    for (int64_t i = k + 1; i < p; i++)
+        SWAP(double, A[k * size + i], A[i * size + p]);
+    for (int64_t i = p + 1; i < size; i++)
+        SWAP(double, A[k * size + i], A[p * size + i]);
+}
+
+typedef struct {
+    double left, inverse, priority; /* what is left of the diagonal entry, and 1 over all of it */
+} variable;
+
+/* Returns -1 when every remaining variable is explained. Ties keep the order, which saves an exchange. */
+static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double tolerance)
+{
+    double most = 0;
+    for (int64_t j = k; j < size; j++)
+        most = v[j].left * v[j].inverse > most ? v[j].left * v[j].inverse : most;
+    double enough = fmax(most / 100, tolerance);
+    int64_t pivot = -1;
+    for (int64_t j = k; j < size; j++)
+        if (v[j].left * v[j].inverse > enough && (pivot < 0 || v[j].priority > v[pivot].priority))
+            pivot = j;
+    return pivot;
+}
+
+fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order,
+                      int64_t *rank)
+{
+    fg_arena arena = {0};
+    variable *v = fg_take(&arena, size, sizeof(variable));
+    if (!v)
+        return FG_NO_MEMORY;
+    for (int64_t j = 0; j < size; j++) {
+        double diagonal = A[j * size + j];
+        v[j] = (variable){diagonal, diagonal > 1e-300 ? 1 / diagonal : 0, priority ? priority[j] : 0};
+        order[j] = j;
+    }
+    fg_status status = FG_OK;
+    int64_t k = 0;
+    for (int64_t first = 0, pivot; !status && k < size && (pivot = choose_pivot(v, k, size, tolerance)) >= 0;) {
+        if (pivot != k) {
+            exchange(A, size, k, pivot);
+            SWAP(variable, v[k], v[pivot]);
+            SWAP(int64_t, order[k], order[pivot]);
+        }
+        double *row = A + k * size, above[PANEL];
+        for (int64_t i = first; i < k; i++)
+            above[i - first] = A[i * size + k];
+        fg_gemv(size - k - 1, k - first, -1, (fg_operand){A + first * size + k + 1, size, true}, above, row + k + 1);
+        row[k] = sqrt(v[k].left);
+        double inverse = 1 / row[k];
+        for (int64_t j = k + 1; j < size; j++) {
+            row[j] *= inverse;
+            v[j].left -= row[j] * row[j];
+        }
+        if (++k - first == PANEL) {
+            int64_t strips = fg_ceil_div(size - k, PANEL);
+            status = fg_parallel_for(strips, fg_workers(strips), update_strip, &(trailing){A, size, first, k});
+            first = k;
+        }
+    }
+    *rank = k;
+    fg_release(&arena);
+    return status;
+}
+
+typedef struct {
+    const double *U;
+    double *B;
+    int64_t size, stride, count;
+    bool transposed;
+} triangular;
+
+/* One strip of B's columns: a panel of rows by substitution, after a product with the rows already solved. */
+static void solve_strip(void *context, int64_t strip, int worker)
+{
+    (void)worker;
+    const triangular *t = context;
+    double *B = t->B + strip * PANEL, *U = (double *)t->U;
+    int64_t width = fg_min(PANEL, t->count - strip * PANEL);
+    for (int64_t done = 0; done < t->size; done += PANEL / 4) {
+        int64_t rows = fg_min(PANEL / 4, t->size - done), top = t->transposed ? done : t->size - done - rows;
+        int64_t solved = t->transposed ? 0 : top + rows;
+        fg_operand part = {t->transposed ? U + top : U + top * t->stride + solved, t->stride, t->transposed};
+        fg_gemm(rows, width, done, -1, part, (fg_operand){B + solved * t->count, t->count, false},
+                (fg_operand){B + top * t->count, t->count, false});
+        for (int64_t step = 0; step < rows; step++) {
+            int64_t i = t->transposed ? top + step : top + rows - 1 - step;
+            for (int64_t j = t->transposed ? top : i + 1; j < (t->transposed ? i : top + rows); j++)
+                fg_vectors()->add(B + i * t->count, -U[t->transposed ? j * t->stride + i : i * t->stride + j],
+                                  B + j * t->count, width);
+            for (int64_t j = 0; j < width; j++)
+                B[i * t->count + j] /= U[i * t->stride + i];
+        }
+    }
+}
+
+fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B,
+                              int64_t count)
+{
+    if (count != 1) {
+        int64_t strips = fg_ceil_div(count, PANEL);
+        return fg_parallel_for(strips, fg_workers(strips), solve_strip,
+                               &(triangular){U, B, size, stride, count, transposed});
+    }
+    const fg_vector_kernels *vectors = fg_vectors();
+    for (int64_t i = 0; transposed && i < size; i++) {
+        B[i] /= U[i * stride + i];
+        vectors->add(B + i + 1, -B[i], U + i * stride + i + 1, size - i - 1);
+    }
+    for (int64_t i = size - 1; !transposed && i >= 0; i--)
+        B[i] = (B[i] - vectors->dot(U + i * stride + i + 1, B + i + 1, size - i - 1)) / U[i * stride + i];
+    return FG_OK;
+}

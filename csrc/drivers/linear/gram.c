@@ -1,0 +1,220 @@
+#include "drivers/linear/gram.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "base/random.h"
+#include "kernels/linear/outer.h"
+#include "kernels/linear/vectors.h"
+
+enum { BLOCK = 96, TASK_FLOPS = 1 << 29, CHUNK_FLOPS = 1 << 18, MAX_CHUNKS = 32 };
+
+typedef struct {
+    double *staged, *values;
+    int64_t *positions;
+} scratch;
+
+/* Each chunk of rows has its own copy of G. Where copies would be too large, tasks share one by bands. */
+typedef struct {
+    fg_gram_request request;
+    int64_t size, stride, area, chunks, bands, rounds, round;
+    bool banded;
+    double *partials;
+    scratch *scratch;
+} job;
+
+typedef struct {
+    fg_block block;
+    int64_t picks[BLOCK + FG_LOOKAHEAD];
+    double roots[BLOCK];
+} selection;
+
+/* Takes the next block's rows from [first, end), and returns where it stopped. */
+static int64_t select_rows(const fg_gram_request *request, int64_t first, int64_t end, selection *chosen)
+{
+    if (!request->weights && request->threshold == 0) {
+        chosen->block = (fg_block){first, fg_min(BLOCK, end - first), NULL};
+        return first + chosen->block.count;
+    }
+    int64_t count = 0;
+    for (; first < end && count < BLOCK; first++) {
+        double h = request->weights ? request->weights[first] : 1;
+        double bar = request->threshold ? request->threshold * fg_uniform(fg_random(request->seed, first)) : 0;
+        chosen->picks[count] = first;
+        chosen->roots[count] = h > request->threshold ? h : request->threshold;
+        count += h > bar;
+    }
+    for (int64_t i = 0; i < count; i++)
+        chosen->roots[i] = sqrt(chosen->roots[i]);
+    for (int64_t i = 0; i < FG_LOOKAHEAD; i++)
+        chosen->picks[count + i] = fg_min(first + i, end - 1);
+    chosen->block = (fg_block){0, count, chosen->picks};
+    return first;
+}
+
+/* Writes the optional last values of row i, and returns how many. */
+static int64_t append(const fg_gram_request *request, int64_t row, double factor, double *out)
+{
+    if (request->ones)
+        out[0] = factor;
+    if (request->extra)
+        out[request->ones] = factor * request->extra[row];
+    return request->ones + (request->extra != NULL);
+}
+
+/* A scalar product costs about what twenty cost in a dense tile. */
+static bool cheaper_as_lists(int64_t nonzeros, int64_t size) { return (nonzeros + 3) * 9 < size * 2; }
+
+static void add_sparse_rows(const job *work, const selection *chosen, const scratch *room, const fg_triangle *G)
+{
+    const fg_gram_request *request = &work->request;
+    for (int64_t i = 0; i < chosen->block.count; i++) {
+        int64_t row = fg_row(&chosen->block, i);
+        int64_t count = fg_stage(request->X.single)->list(&request->X, row, &request->view, room->positions,
+                                                          room->values);
+        for (int64_t added = append(request, row, 1, room->values + count), j = 0; j < added; j++)
+            room->positions[count++] = request->view.count + j;
+        double root = chosen->block.picks ? chosen->roots[i] : 1;
+        fg_outer()->sparse(room->positions, room->values, count, root * root, G);
+    }
+}
+
+static void add_block(const job *work, const selection *chosen, const scratch *room, const fg_triangle *G)
+{
+    const fg_gram_request *request = &work->request;
+    const fg_matrix *X = &request->X;
+    const fg_outer_kernels *outer = fg_outer();
+    const double *roots = chosen->block.picks ? chosen->roots : NULL;
+    int64_t count = chosen->block.count, nonzeros = 0;
+    fg_stage(X->single)->copy(X, &chosen->block, &request->view, roots, room->staged, work->stride);
+    for (int64_t i = 0; i < count; i++)
+        append(request, fg_row(&chosen->block, i), roots ? roots[i] : 1,
+               room->staged + i * work->stride + request->view.count);
+
+    /* One-hot columns in dense storage are common, and two rows tell whether the block is mostly zeros. */
+    for (int64_t i = 0; !work->banded && i < 2; i++)
+        nonzeros += outer->compress(room->staged + i * (count - 1) * work->stride, work->size, room->positions,
+                                    room->values);
+    if (work->banded || !cheaper_as_lists(nonzeros / 2, work->size)) {
+        outer->dense(room->staged, count, G);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        nonzeros = outer->compress(room->staged + i * work->stride, work->size, room->positions, room->values);
+        outer->sparse(room->positions, room->values, nonzeros, 1, G);
+    }
+}
+
+static bool listed(const fg_gram_request *request)
+{
+    const fg_matrix *X = &request->X;
+    return X->layout == FG_SPARSE && cheaper_as_lists(fg_row_length(X) * request->view.count / X->columns,
+                                                      fg_gram_size(request));
+}
+
+static void run_slice(void *context, int64_t task, int worker)
+{
+    const job *work = context;
+    int64_t chunk = task / work->bands, rows = work->request.X.rows;
+    int64_t slice = fg_ceil_div(rows, work->chunks * work->rounds);
+    int64_t first = (chunk * work->rounds + work->round) * slice, end = fg_min(first + slice, rows);
+    fg_triangle G = {work->partials + chunk * work->area, work->size, work->stride, task % work->bands, work->bands};
+    if (work->round == 0 && work->bands == 1)
+        memset(G.values, 0, (size_t)work->area * sizeof(double));
+    for (selection chosen; first < end;) {
+        first = select_rows(&work->request, first, end, &chosen);
+        if (listed(&work->request))
+            add_sparse_rows(work, &chosen, &work->scratch[worker], &G);
+        else if (chosen.block.count)
+            add_block(work, &chosen, &work->scratch[worker], &G);
+    }
+}
+
+static void plan(job *work)
+{
+    const fg_gram_request *request = &work->request;
+    const fg_matrix *X = &request->X;
+    double rows = (double)X->rows, size = (double)work->size, length = (double)fg_row_length(X);
+    double kept = rows;
+    if (request->threshold > 0) {
+        double total = request->weights ? fg_vectors()->sum_abs(request->weights, X->rows) : rows;
+        kept = fmin(rows, total / request->threshold);
+    }
+    double flops = 20 * rows + kept * (listed(request) ? 20 * length * (length + 6) : size * (size + 30));
+    /* Copies of G may take 1/16 of X's room or 2 MB, and clearing and adding them 1/8 of the time. */
+    double copies = fmin(fmax(rows * length / 16, 1 << 18), flops / 200) / (double)work->area;
+    work->chunks = work->bands = 1;
+    while (2 * work->chunks <= fmin(fmin(copies, flops / CHUNK_FLOPS), MAX_CHUNKS))
+        work->chunks *= 2;
+    /* Each band stages the rows again, so there are no more of them than threads. They cannot change a sum. */
+    work->banded = !listed(request) && work->size >= 128 && work->chunks == 1;
+    if (work->banded)
+        work->bands = fg_workers(work->size / 64);
+    work->rounds = 1 + (int64_t)(flops / (double)work->chunks / TASK_FLOPS);
+    work->rounds = fg_min(work->rounds, fg_ceil_div(X->rows, work->chunks * BLOCK));
+}
+
+static int64_t *positions_of(const fg_gram_request *request, fg_arena *arena)
+{
+    int64_t *positions = fg_take(arena, request->X.columns, sizeof(int64_t));
+    for (int64_t j = 0; positions && j < request->X.columns; j++)
+        positions[j] = -1;
+    for (int64_t j = 0; positions && j < request->view.count; j++)
+        positions[request->view.columns[j]] = j;
+    return positions;
+}
+
+static void collect(const job *work, double *G, int64_t stride)
+{
+    enum { TILE = 16 };
+    int64_t size = work->size;
+    for (int64_t i = 0; i < size; i++) {
+        double *row = work->partials + i * work->stride + i;
+        for (int64_t chunk = 1; chunk < work->chunks; chunk++)
+            fg_vectors()->add(row, 1, row + chunk * work->area, size - i);
+        memcpy(G + i * stride + i, row, (size_t)(size - i) * sizeof(double));
+    }
+    for (int64_t left = 0; left < size; left += TILE)
+        for (int64_t i = left; i < size; i++)
+            for (int64_t j = left; j < fg_min(left + TILE, i); j++)
+                G[i * stride + j] = G[j * stride + i];
+}
+
+fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
+{
+    job work = {.request = *request, .size = fg_gram_size(request)};
+    /* An odd number of cache lines per row spreads a column over all of the cache's sets. */
+    work.stride = fg_round_up(work.size, FG_OUTER_PAD) | FG_OUTER_PAD;
+    work.area = fg_round_up(work.size, FG_OUTER_PAD) * work.stride;
+    plan(&work);
+    int64_t tasks = work.chunks * work.bands;
+    int workers = fg_workers(tasks);
+
+    fg_arena arena = {0};
+    if (request->X.layout == FG_SPARSE && request->view.columns)
+        work.request.view.positions = positions_of(request, &arena);
+    work.partials = (work.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.chunks * work.area, sizeof(double));
+    work.scratch = fg_take(&arena, workers, sizeof(scratch));
+    for (int worker = 0; !arena.failed && worker < workers; worker++)
+        work.scratch[worker] = (scratch){
+            listed(request) ? NULL
+                            : fg_take_zeros(&arena, fg_min(BLOCK, request->X.rows) * work.stride, sizeof(double)),
+            fg_take(&arena, work.size, sizeof(double)), fg_take(&arena, work.size, sizeof(int64_t))};
+
+    fg_status status = arena.failed ? FG_NO_MEMORY : FG_OK;
+    for (; !status && work.round < work.rounds; work.round++)
+        status = fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(tasks, workers, run_slice, &work);
+    if (!status)
+        collect(&work, G, stride);
+    fg_release(&arena);
+    return status;
+}
+
+fg_matrix fg_transposed(const fg_matrix *X)
+{
+    return (fg_matrix){.layout = X->layout == FG_BY_ROWS ? FG_BY_COLUMNS : FG_BY_ROWS, .single = X->single,
+                       .rows = X->columns, .columns = X->rows, .values = X->values, .stride = X->stride};
+}

@@ -1,0 +1,27 @@
+/* The Gram matrix  G = Σ hᵢ·aᵢaᵢᵀ,  where aᵢ is a staged row of X, optionally followed by 1 and by extraᵢ. */
+#pragma once
+
+#include "kernels/linear/stage.h"
+
+typedef struct {
+    fg_matrix X;
+    fg_view view;          /* `positions` is filled in here */
+    const double *weights; /* h, or NULL for ones */
+    const double *extra;
+    bool ones;
+    /* Rows with hᵢ below this are kept with probability hᵢ / threshold and then weigh `threshold`, which leaves
+     * G unbiased. 0 keeps every row. */
+    double threshold;
+    uint64_t seed;
+} fg_gram_request;
+
+FG_INLINE int64_t fg_gram_size(const fg_gram_request *request)
+{
+    return request->view.count + request->ones + (request->extra != NULL);
+}
+
+/* Fills all of G, whose rows are `stride` apart. */
+fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride);
+
+/* The same memory read as Xᵀ. X is dense. */
+fg_matrix fg_transposed(const fg_matrix *X);

@@ -1,0 +1,23 @@
+/* The two products of a block of rows. `w` and `sums` are in the build's arithmetic type. */
+#pragma once
+
+#include "dispatch.h"
+#include "kernels/linear/problem.h"
+
+typedef struct {
+    /* z = X·w + bias. z has room for a vector after the block. */
+    void (*margins)(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z);
+    /* sums += Xᵀ·r */
+    void (*accumulate)(const fg_matrix *X, const fg_block *block, const double *r, void *sums);
+    /* out = the squared length of each row. X is not FG_BY_COLUMNS. */
+    void (*squares)(const fg_matrix *X, const fg_block *block, double *out);
+} fg_product_kernels;
+
+FG_DISPATCH(fg_product_kernels, products_f64)
+FG_DISPATCH(fg_product_kernels, products_f32)
+FG_DISPATCH(fg_product_kernels, products_mixed)
+
+static inline const fg_product_kernels *fg_products(bool single, bool narrow)
+{
+    return !single ? fg_products_f64() : narrow ? fg_products_f32() : fg_products_mixed();
+}

@@ -1,0 +1,103 @@
+#include "kernels/linear/stage.h"
+
+#include "kernels/linear/row.h"
+
+FG_INLINE double or_else(const double *array, int64_t i, double otherwise) { return array ? array[i] : otherwise; }
+
+FG_INLINE double transformed(const fg_matrix *X, const fg_view *view, double x, int64_t column)
+{
+    return (x - or_else(X->shift, column, 0)) * or_else(view->scale, column, 1);
+}
+
+/* Every column of a matrix stored by rows. */
+static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
+                      double *out, int64_t stride)
+{
+    const double *shift = X->shift, *scale = view->scale;
+    int64_t columns = X->columns;
+    for (int64_t i = 0; i < block->count; i++, out += stride) {
+        if (block->picks)
+            prefetch_picks(DENSE, X, block->picks + block->first + i);
+        int64_t row = fg_row(block, i);
+        const stored *x = dense_row(X, row);
+        double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
+        FG_EACH_VECTOR(j, lanes, columns, {
+            vdouble v = vread_some(x + j, lanes) - (shift ? vload_some(shift + j, lanes) : vsplat(row_shift));
+            vstore_some(out + j, (scale ? v * vload_some(scale + j, lanes) : v) * factor, lanes);
+        });
+    }
+}
+
+/* Any dense matrix, eight columns at a time, so that both its lines and the copy's are used whole. */
+static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
+                         double *out, int64_t stride)
+{
+    enum { GROUP = 8 };
+    int64_t down = X->layout == FG_BY_ROWS ? X->stride : 1, across = X->layout == FG_BY_ROWS ? 1 : X->stride;
+    for (int64_t first = 0; first < view->count; first += GROUP) {
+        int64_t width = fg_min(GROUP, view->count - first);
+        const stored *x[GROUP];
+        double shift[GROUP], scale[GROUP];
+        for (int g = 0; g < GROUP; g++) {
+            int64_t position = first + fg_min(g, width - 1), column = view->columns ? view->columns[position] : position;
+            x[g] = (const stored *)X->values + column * across;
+            shift[g] = or_else(X->shift, column, 0);
+            scale[g] = or_else(view->scale, column, 1);
+        }
+        uintptr_t next = (uintptr_t)(GROUP * across) * sizeof(stored);
+        for (int64_t i = 0; i < block->count; i++) {
+            int64_t row = fg_row(block, i);
+            double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
+            __builtin_prefetch((const void *)((uintptr_t)(x[i % GROUP] + row * down) + next));
+            for (int g = 0; g < GROUP && g < width; g += DOUBLES) {
+                vdouble v;
+                for (int lane = 0; lane < DOUBLES; lane++)
+                    v[lane] = x[g + lane][row * down];
+                v = (v - vload(shift + g) - row_shift) * vload(scale + g) * factor;
+                vstore_some(out + i * stride + first + g, v, fg_min(DOUBLES, width - g));
+            }
+        }
+    }
+}
+
+/* Visits the entries of a sparse row that the view takes. They go to values[position], or with `positions`
+ * into a list. */
+FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, double factor, int64_t *positions,
+                          double *values)
+{
+    storage kind = X->pattern.wide ? CSR64 : CSR32;
+    fg_span entries = entries_of(kind, X, row);
+    int64_t count = 0;
+    for (int64_t e = entries.begin; e < entries.end && count < view->count; e++) {
+        int64_t column = column_of(kind, X, entries, e), position = view->positions ? view->positions[column] : column;
+        if (position < 0)
+            continue;
+        values[positions ? count : position] = factor * transformed(X, view, ((const stored *)X->values)[e], column);
+        if (positions)
+            positions[count] = position;
+        count++;
+    }
+    return count;
+}
+
+static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
+                 double *out, int64_t stride)
+{
+    if (X->layout == FG_SPARSE) {
+        for (int64_t i = 0; i < block->count; i++) {
+            memset(out + i * stride, 0, (size_t)view->count * sizeof(double));
+            scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
+        }
+    } else if (X->layout == FG_BY_ROWS && !view->columns && !(X->shift && view->row_shift)) {
+        copy_rows(X, block, view, factors, out, stride);
+    } else {
+        copy_strided(X, block, view, factors, out, stride);
+    }
+}
+
+static int64_t list(const fg_matrix *X, int64_t row, const fg_view *view, int64_t *positions, double *values)
+{
+    return scatter(X, row, view, 1, positions, values);
+}
+
+const fg_stage_kernels FG_TABLE = {copy, list};

@@ -1,0 +1,68 @@
+#include "kernels/linear/vectors.h"
+
+#include "simd/math.h"
+
+static double dot(const double *a, const double *b, int64_t count)
+{
+    vdouble sums[4] = {{0}};
+    int64_t i = 0;
+    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES)
+        for (int v = 0; v < 4; v++)
+            sums[v] += vload(a + i + v * DOUBLES) * vload(b + i + v * DOUBLES);
+    FG_EACH_VECTOR(j, lanes, count - i, sums[0] += vload_some(a + i + j, lanes) * vload_some(b + i + j, lanes));
+    return vsum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static double sum_abs(const double *x, int64_t count)
+{
+    vdouble sum = {0};
+    FG_EACH_VECTOR(i, lanes, count, sum += vabs(vload_some(x + i, lanes)));
+    return vsum(sum);
+}
+
+static void add(double *y, double a, const double *x, int64_t count)
+{
+    FG_EACH_VECTOR(i, lanes, count,
+                   vstore_some(y + i, vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
+}
+
+static void drain(double *restrict y, float *restrict x, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        y[i] += x[i];
+        x[i] = 0;
+    }
+}
+
+static void decays(double *out, int64_t first, int64_t count, double decay)
+{
+    FG_EACH_VECTOR(i, lanes, count,
+                   vstore_some(out + i, vexp_negative(-decay * vlog1p((double)(first + i) + vlane_numbers())),
+                               lanes));
+}
+
+static fg_summary summarise(const double *x, int64_t count)
+{
+    vdouble low = vsplat(x[0]), high = low, sum = {0}, poison = {0};
+    vmask zeros = {0}, fractions = {0};
+    FG_EACH_VECTOR(i, lanes, count, {
+        vmask present = vfirst_bytes(8 * lanes);
+        vdouble v = vload_some(x + i, lanes), filled = lanes == DOUBLES ? v : vselect(present, v, vsplat(x[0]));
+        low = vmin(low, filled);
+        high = vmax(high, filled);
+        sum += v;
+        poison += v * 0;
+        zeros -= (v == 0) & present;
+        fractions -= (vabs(v) + 0x1p52) - 0x1p52 != vabs(v);
+    });
+    fg_summary summary = {low[0], high[0], vsum(sum + poison), 0, 0};
+    for (int lane = 0; lane < DOUBLES; lane++) {
+        summary.low = low[lane] < summary.low ? low[lane] : summary.low;
+        summary.high = high[lane] > summary.high ? high[lane] : summary.high;
+        summary.zeros += zeros[lane];
+        summary.fractions += fractions[lane];
+    }
+    return summary;
+}
+
+const fg_vector_kernels FG_TABLE = {dot, sum_abs, add, drain, decays, summarise};

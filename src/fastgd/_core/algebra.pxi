@@ -1,0 +1,85 @@
+# BLAS, and the dense algebra whose results must not depend on the number of BLAS threads.
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+
+import numpy as np
+
+cdef extern from "fastgd.h" nogil:
+    ctypedef struct fg_summary:
+        double low, high, sum
+        int64_t zeros, fractions
+
+    ctypedef struct fg_vector_kernels:
+        double (*dot)(const double *a, const double *b, int64_t count) noexcept nogil
+        fg_summary (*summarise)(const double *x, int64_t count) noexcept nogil
+
+    const fg_vector_kernels *fg_vectors()
+    void fg_set_blas(void *dgemm, void *dgemv, c_bool wide)
+    fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order,
+                          int64_t *rank)
+    fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, c_bool transposed, double *B,
+                                  int64_t count)
+
+cdef bint blas_loaded = False
+
+
+cdef int load_blas() except -1:
+    """Hand SciPy's BLAS to the core. A capsule's name is its C signature, which gives the integers' width."""
+    global blas_loaded
+    if not blas_loaded:
+        from scipy.linalg.cython_blas import __pyx_capi__ as routines
+        gemm, gemv = routines["dgemm"], routines["dgemv"]
+        integer = (<bytes>PyCapsule_GetName(gemv)).split(b",")[1].strip()
+        if integer not in (b"int *", b"int64_t *"):
+            raise ImportError(f"SciPy's BLAS takes an unknown integer type: {integer.decode()}")
+        fg_set_blas(
+            PyCapsule_GetPointer(gemm, PyCapsule_GetName(gemm)),
+            PyCapsule_GetPointer(gemv, PyCapsule_GetName(gemv)),
+            integer != b"int *",
+        )
+        blas_loaded = True
+    return 0
+
+
+cdef const double *optional(const double[::1] array, int64_t length) except? NULL:
+    """The address of an array that may be None. The caller keeps it alive."""
+    if array is None:
+        return NULL
+    require_length(array.shape[0], length)
+    return &array[0]
+
+
+def summarise(const double[::1] values not None):
+    cdef fg_summary summary
+    if not values.shape[0]:
+        raise ValueError("there are no values to summarise")
+    with nogil:
+        summary = fg_vectors().summarise(&values[0], values.shape[0])
+    return summary.low, summary.high, summary.sum, summary.zeros, summary.fractions
+
+
+def dot(const double[::1] a not None, const double[::1] b not None):
+    return fg_vectors().dot(&a[0], optional(b, a.shape[0]), a.shape[0])
+
+
+def cholesky(double[:, ::1] A not None, double tolerance, const double[::1] priority=None):
+    cdef int64_t size = A.shape[0], rank
+    cdef const double *priorities = optional(priority, size)
+    cdef fg_status status
+    require_length(A.shape[1], size)
+    load_blas()
+    order = np.empty(size, np.int64)
+    cdef int64_t[::1] places = order
+    with nogil:
+        status = fg_cholesky(&A[0, 0], size, tolerance, priorities, &places[0], &rank)
+    check(status)
+    return order, rank
+
+
+def solve_triangular(const double[:, ::1] U not None, double[:, ::1] B not None, bint transposed):
+    cdef fg_status status
+    require_length(min(U.shape[0], U.shape[1], B.shape[0]), B.shape[0])
+    load_blas()
+    with nogil:
+        status = fg_solve_triangular(&U[0, 0], B.shape[0], U.shape[1], transposed, &B[0, 0], B.shape[1])
+    check(status)

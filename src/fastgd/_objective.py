@@ -1,0 +1,139 @@
+"""The checked arguments of the objective that `risk`, `gradient`, `gd` and `sgd` share."""
+
+import math
+from typing import NoReturn
+
+import numpy as np
+
+from . import _core, _inputs
+from ._inputs import Sparse
+from ._inputs.vectors import as_float64, check_finite
+from ._losses import LOSSES, SOFTMAX_CURVATURE, check_loss, kernel_name, targets
+from ._types import Array, Data, Floats
+
+
+def offsets_of(value: Data, outputs: int) -> Floats:
+    """Offsets of shape (n,), or (n, outputs) for several outputs."""
+    if outputs == 1:
+        return _inputs.finite(value, "offset")
+    array, missing = _inputs.unwrap(value, "offset")
+    if array.ndim != 2 or array.shape[1] != outputs:
+        raise ValueError(f"offset must have one column for each of the {outputs} classes, not shape {array.shape}")
+    _inputs.refuse_missing(missing, "offset")
+    array = as_float64(array, "offset")
+    check_finite(array, "offset")
+    return array
+
+
+def relative_weights(value: Data) -> Floats:
+    """Sample weights, in a unit in which their sums and products stay in range."""
+    weights = _inputs.weights(value)
+    largest = weights.max()
+    return weights if 1e-10 < largest < 1e10 else weights / largest
+
+
+def refuse_overflow(X: Array | Sparse, what: str) -> NoReturn:
+    """Name the cause of a result that is not finite: a bad value in X, or else an overflow."""
+    _inputs.refuse_nonfinite(X)
+    raise ValueError(f"{what} overflows float64: the values of X, y or the coefficients are too large") from None
+
+
+class Objective:
+    """The data, the penalty and the caller's coefficients `w`, with a flat float64 copy of those in `flat`."""
+
+    def __init__(
+        self,
+        X: Data,
+        y: Data,
+        w: Data,
+        loss: str,
+        l2: float,
+        l1: float,
+        intercept: bool,
+        sample_weight: Data,
+        offset: Data,
+        delta: float,
+        *,
+        in_place: bool = False,
+        by_rows: bool = False,
+    ) -> None:
+        self.delta = check_loss(loss, delta)
+        self.loss, self.intercept = loss, bool(intercept)
+        self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
+        _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        self.X = _inputs.matrix(X, by_rows=by_rows)
+        self.rows, columns = self.X.shape
+        values = self.X.data if isinstance(self.X, Sparse) else self.X
+        given = {"y": y, "sample_weight": sample_weight, "offset": offset}
+        self.inputs = {"X": values} | {name: array for name, array in given.items() if type(array) is np.ndarray}
+
+        if in_place:
+            self.w = _inputs.writable(w, "w", self.inputs)
+        else:
+            self.w, missing = _inputs.unwrap(w, "w")
+            _inputs.refuse_missing(missing, "w")
+        self.outputs = self._count_outputs(columns)
+        self.flat: Floats = as_float64(self.w, "w").flatten()
+        if not math.isfinite(_core.summarise(self.flat)[2]):
+            check_finite(self.flat.reshape(self.w.shape), "w")
+        self.kernel = kernel_name(loss, self.outputs)
+        self.narrow = self.w.itemsize == 4 == values.itemsize
+
+        self.y = targets(y, loss, self.outputs)
+        self.weights = None if sample_weight is None else relative_weights(sample_weight)
+        self.offsets = None if offset is None else offsets_of(offset, self.outputs)
+        _inputs.check_lengths("X", self.rows, y=self.y, sample_weight=self.weights, offset=self.offsets)
+        self.total_weight = self.rows if self.weights is None else float(self.weights.sum())
+        self.problem = self.to_core(self.delta)
+
+    def _count_outputs(self, columns: int) -> int:
+        shape, width = self.w.shape, columns + self.intercept
+        if shape in ((width,), (1, width)):
+            return 1
+        if len(shape) == 2 and shape[1] == width and shape[0] > 2:
+            return shape[0]
+        parts = f"{columns} columns of X" + " and the intercept" * self.intercept
+        raise ValueError(
+            f"w must have shape ({width},), for the {parts}, or (k, {width}) for k >= 3 classes, not {shape}"
+        )
+
+    def to_core(self, delta: float) -> _core.Problem:
+        """The objective as the core sees it."""
+        offsets = None if self.offsets is None else self.offsets.ravel()
+        return _core.Problem(
+            self.X, self.y, self.weights, offsets, self.kernel, self.outputs, self.intercept,
+            self.total_weight, self.l2, self.l1, delta, self.narrow,
+        )  # fmt: skip
+
+    def risk(self, flat: Floats) -> float:
+        """The risk at `flat`, or NaN if a margin is not finite."""
+        return self.problem.evaluate(flat) / self.total_weight + self.problem.penalty(flat)
+
+    def risk_at_zero(self) -> float:
+        """The risk with every coefficient 0, for which X need not be read."""
+        offsets = None if self.offsets is None else self.offsets.ravel()
+        blank = np.broadcast_to(0.0, (self.rows, 1))
+        problem = _core.Problem(blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta)
+        return problem.evaluate(np.zeros(self.outputs)) / self.total_weight
+
+    def curvature(self) -> float:
+        """The largest second derivative of the loss. Poisson's is its mean, which ends near y."""
+        if self.loss == "poisson":
+            counted = self.y if self.weights is None else self.y[self.weights > 0]
+            return max(float(counted.max()), 1.0)
+        return SOFTMAX_CURVATURE if self.outputs > 1 else LOSSES[self.loss].curvature
+
+    def safe_step(self, batch: int | None = None, cyclic: bool = False) -> float:
+        """1 over the curvature of the risk, or over what a `batch` of rows may be expected to have."""
+        if batch is None or batch == self.rows > 1:
+            top = _core.top_eigenvalue(self.problem, self.rows)
+        elif batch == 1 or cyclic:
+            top = _core.top_batch(self.problem, batch)
+        else:
+            # One row in the batch may be the longest, and the rest act like the whole table.
+            whole = _core.top_eigenvalue(self.problem, max(2048, 4 * batch))
+            top = (_core.top_batch(self.problem, 1) + (batch - 1) * whole) / batch
+        bound = self.curvature() * top + self.l2
+        if not math.isfinite(bound):
+            refuse_overflow(self.X, "the curvature of the risk")
+        return min(1 / bound, 1e300) if bound else 1.0

@@ -1,0 +1,66 @@
+"""Small random problems, and the forms in which users hand them over."""
+
+import numpy as np
+import scipy.sparse as sp
+
+LOSSES = ["squared", "huber", "poisson", "logistic", "softmax", "hinge", "squared_hinge"]
+
+
+def csr(X, index=np.int32):
+    matrix = sp.csr_array(X)
+    matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
+    return matrix
+
+
+def unsorted(X):
+    flipped = sp.csr_array(X[:, ::-1])
+    return sp.csr_array((flipped.data, X.shape[1] - 1 - flipped.indices, flipped.indptr), X.shape)
+
+
+def duplicated(X):
+    matrix = sp.csr_array(X)
+    return sp.csr_array((np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape)
+
+
+def padded(X):
+    """A view whose neighbours in memory would spoil any result that read them."""
+    room = np.full((len(X) + 1, X.shape[1] + 3), np.nan, X.dtype)
+    room[:-1, 1:-2] = X
+    return room[:-1, 1:-2]
+
+
+LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "F": np.asfortranarray,
+    "padded": padded,
+    "padded F": lambda X: padded(X.T).T,
+    "csr": csr,
+    "csr64": lambda X: csr(X, np.int64),
+    "unsorted": unsorted,
+    "duplicated": duplicated,
+}
+
+
+def problem(loss, n, d, *, extras=False, classes=3, density=0.7, seed=0):
+    """X, y, a start and the objective's keywords. X is exact in float32."""
+    rng = np.random.default_rng([seed, n, d])
+    X = (rng.normal(size=(n, d)) * (rng.random((n, d)) < density) / d**0.5).astype(np.float32).astype(float)
+    shape = (classes,) if loss == "softmax" else ()
+    if loss in ("squared", "huber"):
+        y = 2 * rng.normal(size=n)
+    else:
+        y = rng.integers(0, {"poisson": 4, "softmax": classes}.get(loss, 2), n)
+    options = {"loss": "logistic" if shape else loss}
+    if extras:
+        weights = rng.integers(0, 4, n) * 0.5
+        weights[0] = 1
+        offset = rng.normal(size=(n, *shape)) / 2
+        options |= {"l2": 0.1, "l1": 0.02, "intercept": True, "sample_weight": weights, "offset": offset}
+    w = (rng.normal(size=(*shape, d + extras)) / 2).astype(np.float32).astype(float)
+    return X, y, w, options
+
+
+def plain(X, y, w, options):
+    """The same problem as lists, for the reference."""
+    lists = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in options.items()}
+    return X.tolist(), y.tolist(), np.atleast_2d(w).tolist(), lists
