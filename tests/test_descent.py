@@ -206,7 +206,7 @@ def test_traces(descend):
     assert_array_equal(sparse.path, run.path[sparse.updates])
     assert list(sparse.updates) == [0, 4, 8] and sparse.risk == run.risk
     assert descend(X, y, untraced, step=0.1, max_iter=10, **options).path is None
-    assert_array_equal(untraced, found)
+    assert_allclose(untraced, found, rtol=1e-14)
     with pytest.raises(MemoryError, match="trace=m"):
         descend(X, y, w, max_iter=10**14, trace=True, **options)
 

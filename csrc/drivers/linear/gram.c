@@ -36,7 +36,7 @@ typedef struct {
 static int64_t select_rows(const fg_gram_request *request, int64_t first, int64_t end, selection *chosen)
 {
     if (!request->weights && request->threshold == 0) {
-        chosen->block = (fg_block){first, fg_min(BLOCK, end - first), NULL};
+        chosen->block = (fg_block){first, fg_min(BLOCK, end - first), NULL, 0};
         return first + chosen->block.count;
     }
     int64_t count = 0;
@@ -51,7 +51,7 @@ static int64_t select_rows(const fg_gram_request *request, int64_t first, int64_
         chosen->roots[i] = sqrt(chosen->roots[i]);
     for (int64_t i = 0; i < FG_LOOKAHEAD; i++)
         chosen->picks[count + i] = fg_min(first + i, end - 1);
-    chosen->block = (fg_block){0, count, chosen->picks};
+    chosen->block = (fg_block){0, count, chosen->picks, 0};
     return first;
 }
 

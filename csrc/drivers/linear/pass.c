@@ -14,6 +14,7 @@
 enum {
     LOSS_WORK = 24,
     SPARSE_WORK = 4,
+    PICKED_WORK = 5,
     CHUNK_WORK = 24000, /* a few microseconds: the least that repays a hand-over to another thread */
     TASK_WORK = 1 << 26, /* the most between two looks for Ctrl-C */
     MAX_CHUNKS = 64,
@@ -22,7 +23,7 @@ enum {
 };
 
 struct fg_scratch {
-    double *z, *y, *weights, *slope_sums, *staged;
+    double *z, *y, *weights, *results, *slope_sums, *staged;
     float *narrow_sums;
 };
 
@@ -46,13 +47,13 @@ static int64_t block_rows_for(const fg_problem *problem, bool staged)
     if (fg_uses_gemm(problem))
         return fg_clamp((1 << 20) / bytes, 8, 64) / 8 * 8;
     if (X->layout == FG_BY_COLUMNS && !staged)
-        return fg_min(most, fg_clamp((256 << 10) / bytes, 512, FG_MAX_BLOCK) / 64 * 64);
-    return fg_min(most, fg_clamp((12 << 10) / bytes, 8, 128) / 8 * 8);
+        return fg_min(most, FG_MAX_BLOCK);
+    return fg_min(most, fg_clamp((128 << 10) / bytes, 4, bytes > 96 && bytes <= 256 ? 32 : 192) / 4 * 4);
 }
 
 static int64_t chunks_for(const fg_pass *pass, int64_t rows, int64_t limit)
 {
-    int64_t shortest = pass->problem->X.layout == FG_BY_COLUMNS ? 128 : 8, chunks = 1;
+    int64_t shortest = pass->problem->X.layout == FG_BY_COLUMNS ? 256 : 8, chunks = 1;
     limit = fg_min(limit, fg_min(rows / shortest, rows / (1 + CHUNK_WORK / pass->work_per_row)));
     while (2 * chunks <= limit)
         chunks *= 2;
@@ -64,8 +65,11 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     const fg_matrix *X = &problem->X;
     int64_t outputs = problem->outputs, size = fg_size(problem);
     int64_t row_work = fg_row_length(X) * (X->layout == FG_SPARSE ? SPARSE_WORK : 1) + LOSS_WORK;
+    if (rows < X->rows && fg_beyond_cache(X)) /* rows picked at random */
+        row_work *= PICKED_WORK;
     *pass = (fg_pass){.problem = problem, .work_per_row = row_work * outputs};
     pass->staged = X->layout != FG_SPARSE && (X->shift || fg_uses_gemm(problem));
+    pass->stranded = X->layout == FG_BY_ROWS && !pass->staged && X->columns * (X->single ? 4 : 8) > 48;
     pass->block_rows = fg_min(block_rows_for(problem, pass->staged), rows);
     pass->stride = fg_round_up(pass->block_rows, 8);
     /* Each chunk's own gradient must be small beside its rows, in time and in memory. */
@@ -79,12 +83,12 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     pass->partials = fg_take(arena, (pass->chunks - 1) * pass->partial_stride + 1, sizeof(double));
     pass->scratch = fg_take(arena, pass->workers, sizeof(fg_scratch));
     for (int worker = 0; !arena->failed && worker < pass->workers; worker++) {
-        double *z = fg_take(arena, (outputs + 2) * pass->stride + outputs, sizeof(double));
+        double *z = fg_take(arena, (2 * outputs + 3) * pass->stride + outputs, sizeof(double));
         if (!z)
             return;
         double *y = z + outputs * pass->stride;
         pass->scratch[worker] = (fg_scratch){
-            z, y, y + pass->stride, y + 2 * pass->stride,
+            z, y, y + pass->stride, y + 2 * pass->stride, y + (outputs + 3) * pass->stride,
             pass->staged ? fg_take(arena, pass->block_rows * X->columns, sizeof(double)) : NULL,
             narrow && gradients ? fg_take_zeros(arena, size, sizeof(float)) : NULL,
         };
@@ -110,13 +114,14 @@ static void open_block(source *from, const fg_pass *pass, const fg_scratch *scra
         from->copy = (fg_matrix){.rows = block->count, .columns = X->columns, .values = scratch->staged,
                                  .stride = X->columns, .layout = FG_BY_ROWS};
         from->X = &from->copy;
-        from->block = (fg_block){0, block->count, NULL};
+        from->block = (fg_block){0, block->count, NULL, 0};
     }
     from->products = fg_products(from->X->single, narrow);
 }
 
+/* With `sums`, the previous block's slopes are added there on the way. */
 static void take_margins(const fg_pass *pass, const fg_scratch *scratch, const source *from, const fg_block *block,
-                         const double *w, bool narrow, double scale)
+                         const double *w, bool narrow, double scale, void *sums)
 {
     const fg_problem *problem = pass->problem;
     int64_t width = fg_width(problem), count = block->count, columns = problem->X.columns;
@@ -124,11 +129,13 @@ static void take_margins(const fg_pass *pass, const fg_scratch *scratch, const s
     for (int64_t c = 0; c < problem->outputs; c++) {
         double *z = scratch->z + c * pass->stride, bias = problem->intercept ? w[c * width + columns] : 0;
         const void *coefficients = narrow ? (const void *)(pass->narrow_w + c * width) : w + c * width;
-        if (!gemm)
+        if (sums)
+            from->products->overlap(from->X, block, coefficients, bias, z, (char *)sums + c * width * (narrow ? 4 : 8));
+        else if (!gemm)
             from->products->margins(from->X, &from->block, coefficients, scale == 1 ? bias : 0, z);
         for (int64_t i = 0; (gemm || scale != 1) && i < count; i++)
             z[i] = gemm ? bias : scale * z[i] + bias;
-        if (problem->offsets && problem->outputs == 1 && !block->picks)
+        if (problem->offsets && problem->outputs == 1 && !block->picks && !block->gap)
             fg_vectors()->add(z, 1, problem->offsets + block->first, count);
         else
             for (int64_t i = 0; problem->offsets && i < count; i++)
@@ -142,14 +149,30 @@ static void take_margins(const fg_pass *pass, const fg_scratch *scratch, const s
 /* A per-row array, for the rows of a block. */
 static const double *gather(const double *array, const fg_block *block, double *room)
 {
-    if (!array || !block->picks)
+    if (!array || !(block->picks || block->gap))
         return array ? array + block->first : NULL;
+    if (block->gap) {
+        const double *from = array + block->first;
+        for (int64_t i = 0, gap = block->gap; i < block->count / 4; i++)
+            for (int strand = 0; strand < 4; strand++)
+                room[4 * i + strand] = from[strand * gap + i];
+        return room;
+    }
     const int64_t *picks = block->picks + block->first;
     for (int64_t i = 0; i < block->count; i++) {
         __builtin_prefetch(array + picks[i + FG_LOOKAHEAD - 1]);
         room[i] = array[picks[i]];
     }
     return room;
+}
+
+/* Sends `width` results for each row of a stranded block to their rows of `array`. */
+FG_INLINE void scatter(const double *results, const fg_block *block, int64_t width, double *array)
+{
+    for (int64_t i = 0; i < block->count / 4; i++)
+        for (int strand = 0; strand < 4; strand++)
+            memcpy(array + (block->first + strand * block->gap + i) * width, results + (4 * i + strand) * width,
+                   (size_t)width * sizeof(double));
 }
 
 static double take_slopes(const fg_pass *pass, const fg_scratch *scratch, const fg_block *block, double *curvature,
@@ -161,7 +184,17 @@ static double take_slopes(const fg_pass *pass, const fg_scratch *scratch, const 
         gather(problem->y, block, scratch->y), gather(problem->weights, block, scratch->weights),
         curvature ? curvature + block->first : NULL, problem->X.rows, want_value,
     };
-    return fg_losses()->of[problem->loss.kind].block(&problem->loss, &margins, scratch->slope_sums);
+    bool indirect = curvature && block->gap;
+    if (indirect) {
+        margins.curvature = scratch->results;
+        margins.curvature_stride = pass->stride;
+    }
+    for (int64_t c = 0; indirect && problem->loss.kind == FG_SOFTMAX_HESSIAN && c < problem->outputs; c++)
+        gather(curvature + c * problem->X.rows, block, scratch->results + c * pass->stride);
+    double value = fg_losses()->of[problem->loss.kind].block(&problem->loss, &margins, scratch->slope_sums);
+    for (int64_t c = 0; indirect && problem->loss.kind != FG_SOFTMAX_HESSIAN && c < problem->outputs; c++)
+        scatter(scratch->results + c * pass->stride, block, 1, curvature + c * problem->X.rows);
+    return value;
 }
 
 static double write_scores(const fg_pass *pass, const fg_scratch *scratch, const fg_block *block,
@@ -169,7 +202,15 @@ static double write_scores(const fg_pass *pass, const fg_scratch *scratch, const
 {
     int64_t outputs = pass->problem->outputs, columns = request->probabilities ? fg_max(outputs, 2) : outputs;
     fg_margins margins = {.count = block->count, .outputs = outputs, .z = scratch->z, .stride = pass->stride};
-    return fg_losses()->scores(&margins, request->probabilities, request->scores + block->first * columns);
+    double *out = block->gap ? scratch->results : request->scores + block->first * columns;
+    double poison = fg_losses()->scores(&margins, request->probabilities, out);
+    if (block->gap && columns == 1)
+        scatter(out, block, 1, request->scores);
+    else if (block->gap && columns == 2)
+        scatter(out, block, 2, request->scores);
+    else if (block->gap)
+        scatter(out, block, columns, request->scores);
+    return poison;
 }
 
 static void add_gradient(const fg_pass *pass, const fg_scratch *scratch, const source *from, bool narrow,
@@ -208,19 +249,31 @@ static void run_slice(void *context, int64_t chunk, int worker)
         memset(gradient, 0, (size_t)size * sizeof(double));
     memset(scratch->slope_sums, 0, (size_t)problem->outputs * sizeof(double));
 
-    for (int64_t drained = first; first < end;) {
-        fg_block block = {first, fg_min(pass->block_rows, end - first), request->picks};
-        first += block.count;
+    /* The first 4·gap rows go in strands, and the few left over in order. */
+    int64_t gap = pass->stranded && !request->picks ? (end - first) / 4 : 0;
+    bool overlaps = problem->X.layout == FG_BY_ROWS && !pass->staged && !request->picks;
+    void *owed = NULL; /* where the last block's slopes have yet to be added */
+    for (int64_t done = 0, drained = 0; first + done < end;) {
+        int64_t left = (done < 4 * gap ? 4 * gap : end - first) - done;
+        fg_block block = {first + done, fg_min(pass->block_rows, left), request->picks, 0};
+        if (done < 4 * gap)
+            block = (fg_block){first + done / 4, block.count / 4 * 4, NULL, gap};
+        done += block.count;
         source from;
         open_block(&from, pass, scratch, &block, work->narrow);
-        take_margins(pass, scratch, &from, &block, request->w, work->narrow, 1);
+        take_margins(pass, scratch, &from, &block, request->w, work->narrow, 1, owed);
         value += request->scores ? write_scores(pass, scratch, &block, request)
                                  : take_slopes(pass, scratch, &block, request->curvature, request->want_value);
-        if (gradient)
+        if (!gradient)
+            continue;
+        owed = work->narrow ? (void *)scratch->narrow_sums : gradient;
+        if (!overlaps || block.count % 4 || left < 2 * pass->block_rows) {
             add_gradient(pass, scratch, &from, work->narrow, gradient);
-        if (gradient && work->narrow && (first - drained >= NARROW_ROWS || first == end)) {
+            owed = NULL;
+        }
+        if (work->narrow && (done - drained >= NARROW_ROWS || first + done == end)) {
             fg_vectors()->drain(gradient, scratch->narrow_sums, size);
-            drained = first;
+            drained = done;
         }
     }
     for (int64_t c = 0; gradient && problem->intercept && c < problem->outputs; c++)
@@ -286,7 +339,7 @@ const double *fg_block_slopes(const fg_pass *pass, const fg_block *block, const 
 {
     source from;
     open_block(&from, pass, pass->scratch, block, false);
-    take_margins(pass, pass->scratch, &from, block, w, false, scale);
+    take_margins(pass, pass->scratch, &from, block, w, false, scale, NULL);
     memset(pass->scratch->slope_sums, 0, (size_t)pass->problem->outputs * sizeof(double));
     return isfinite(take_slopes(pass, pass->scratch, block, NULL, false)) ? pass->scratch->z : NULL;
 }

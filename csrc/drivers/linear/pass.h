@@ -26,7 +26,7 @@ typedef struct {
     const fg_problem *problem;
     int64_t block_rows, stride, chunks, work_per_row;
     int workers;
-    bool staged;
+    bool staged, stranded;
     fg_scratch *scratch; /* per worker */
     double *partials;    /* per chunk: the value, and for all but the first a gradient */
     int64_t partial_stride;

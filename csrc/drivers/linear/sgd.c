@@ -4,55 +4,28 @@
 #include <string.h>
 
 #include "base/interrupt.h"
-#include "base/random.h"
+#include "drivers/linear/feed.h"
 #include "drivers/linear/pass.h"
 #include "drivers/linear/run.h"
 #include "kernels/linear/steps.h"
 
-enum { SCHEDULED = 1024, STRETCH_WORK = 1 << 22 };
-
-/* The rows of an epoch, drawn only as far as they are needed. */
-typedef struct {
-    int64_t *order, rows, length, drawn, used;
-    uint64_t draws;
-} sampler;
+enum { SCHEDULED = 2048, STRETCH_VALUES = 1 << 16 };
 
 typedef struct {
     const fg_problem *problem;
     const fg_options *options;
     fg_outcome *outcome;
     fg_iterate it;
-    sampler rows;
+    fg_feed feed;
+    fg_problem current; /* the problem, on the rows that the feed supplies */
     fg_pass full, batch;
     double *gradient, *slopes, *shown;
     bool by_row;
+    int64_t count, longest; /* updates in the stretch under way, and in any */
+    bool finite;   /* whether every update so far could be made */
 } descent;
 
-static void draw(sampler *s, const fg_options *options, int64_t needed)
-{
-    enum { GROUP = 64 };
-    for (needed = fg_min(needed, s->length); options->sampling != FG_CYCLIC && s->drawn < needed;) {
-        int64_t others[GROUP], count = fg_min(GROUP, s->length - s->drawn), *order = s->order + s->drawn;
-        for (int64_t i = 0; i < count; i++) {
-            uint64_t bits = fg_random(options->seed, s->draws++);
-            if (options->sampling == FG_REPLACE) {
-                order[i] = (int64_t)fg_below(bits, (uint64_t)s->rows);
-            } else { /* Fisher and Yates, from the last epoch's order */
-                others[i] = i + (int64_t)fg_below(bits, (uint64_t)(s->rows - s->drawn - i));
-                __builtin_prefetch(order + others[i]);
-            }
-        }
-        for (int64_t i = 0; options->sampling == FG_SHUFFLE && i < count; i++) {
-            int64_t row = order[others[i]];
-            order[others[i]] = order[i];
-            order[i] = row;
-        }
-        s->drawn += count;
-    }
-}
-
-/* One update from a batch. `finite` tells whether it could be made. */
-static fg_status update_batch(descent *d, const int64_t *picks, int64_t count, double step, bool *finite)
+static fg_status update_batch(descent *d, const int64_t *picks, int64_t count, double step)
 {
     const fg_problem *problem = d->problem;
     const fg_step_kernels *kernels = fg_steps(problem->X.single);
@@ -62,50 +35,47 @@ static fg_status update_batch(descent *d, const int64_t *picks, int64_t count, d
     if (!d->it.lazy) {
         fg_request request = {.w = d->it.w, .picks = picks, .count = count, .gradient = d->gradient};
         fg_status status = fg_run_pass(&d->batch, &request, &poison);
-        if (!status && (*finite = isfinite(poison)))
+        if (!status && (d->finite = isfinite(poison)))
             fg_steps(false)->update(&d->it, step, factor, d->gradient);
         return status;
     }
     for (int64_t first = 0; first < count; first += d->batch.block_rows) {
-        fg_block block = {first, fg_min(d->batch.block_rows, count - first), picks};
+        fg_block block = {first, fg_min(d->batch.block_rows, count - first), picks, 0};
         if (first && fg_interrupted())
             return FG_INTERRUPTED;
         kernels->catch_up(&d->it, &block);
         const double *slopes = fg_block_slopes(&d->batch, &block, d->it.w, d->it.scale);
-        if (!(*finite = slopes))
+        if (!(d->finite = slopes))
             return FG_OK;
         for (int64_t c = 0; c < problem->outputs; c++)
             for (int64_t i = 0; i < block.count; i++)
                 d->slopes[c * count + first + i] = factor * slopes[c * d->batch.stride + i];
     }
-    kernels->update_lazily(&d->it, step, &(fg_block){0, count, picks}, d->slopes, count);
+    kernels->update_lazily(&d->it, step, &(fg_block){0, count, picks, 0}, d->slopes, count);
     return FG_OK;
 }
 
-/* Makes `count` updates, all within one epoch. */
-static fg_status run_stretch(descent *d, int64_t count, bool *finite)
+/* Makes d->count updates from `rows` picked rows of `source`. */
+static fg_status run_stretch(void *context, const fg_problem *source, const int64_t *picks, int64_t rows)
 {
+    descent *d = context;
     const fg_options *options = d->options;
-    sampler *s = &d->rows;
     double steps[SCHEDULED];
-    fg_schedule(options, d->outcome->updates, count, steps);
-    for (int64_t i = 0; i < count; i++)
+    fg_schedule(options, d->outcome->updates, d->count, steps);
+    for (int64_t i = 0; i < d->count; i++)
         steps[i] *= options->step;
-    draw(s, options, s->used + count * options->batch + FG_LOOKAHEAD);
+    d->current = *source;
     if (d->by_row) {
-        fg_row_steps some = {s->order + s->used, steps, count, d->slopes};
-        int64_t made = fg_steps(d->problem->X.single)->rows(&d->it, &some, fg_losses());
-        s->used += made;
+        fg_row_steps some = {picks, steps, d->count, d->slopes};
+        int64_t made = fg_steps(source->X.single)->rows(&d->it, &some, fg_losses());
         d->outcome->updates += made;
-        *finite = made == count;
+        d->finite = made == d->count;
         return FG_OK;
     }
     fg_status status = FG_OK;
-    for (int64_t i = 0; !status && *finite && i < count; i++) {
-        int64_t rows = fg_min(options->batch, s->length - s->used);
-        status = update_batch(d, s->order + s->used, rows, steps[i], finite);
-        s->used += rows;
-        d->outcome->updates += !status && *finite;
+    for (int64_t i = 0, used = 0; !status && d->finite && i < d->count; i++, used += options->batch) {
+        status = update_batch(d, picks + used, fg_min(options->batch, rows - used), steps[i]);
+        d->outcome->updates += !status && d->finite;
     }
     return status;
 }
@@ -120,13 +90,11 @@ static void show(const descent *d, double *out)
     bool mean = it->sum && updates > 0;
     for (int64_t first = 0; first < fg_size(d->problem); first += width)
         for (int64_t column = 0, j = first; column < width; column++, j++) {
-            const fg_log_entry *then = it->log && column < columns ? it->log + it->caught_up[column] : NULL;
-            double v = it->w[j];
+            bool lazy = it->lazy && column < columns;
             if (mean)
-                out[j] = (it->sum[j] + (then && v != 0 ? fg_missed_sum(it, then, v) : 0)) / updates;
+                out[j] = (it->sum[j] + (lazy ? fg_missed_sum(it, column, it->w[j]) : 0)) / updates;
             else
-                out[j] = (column < columns ? it->scale : 1) *
-                         (then ? fg_soft(v, it->log[it->now].threshold - then->threshold) : v);
+                out[j] = lazy ? it->scale * fg_thresholded(it, column, it->w[j]) : it->w[j];
         }
 }
 
@@ -156,33 +124,37 @@ static fg_status call_back(descent *d, double *w, bool *stop)
     return answer < 0 ? FG_INTERRUPTED : FG_OK;
 }
 
+/* How many updates, from update `first` on, can be made before something else is due. */
+static int64_t stretch_from(const descent *d, int64_t first)
+{
+    const fg_options *options = d->options;
+    int64_t per_epoch = fg_ceil_div(d->problem->X.rows, options->batch);
+    int64_t count = fg_min(options->updates - first, per_epoch - first % per_epoch);
+    if (options->trace_every)
+        count = fg_min(count, options->trace_every - first % options->trace_every);
+    return fg_min(count, d->longest);
+}
+
 static fg_status descend(descent *d, double *w)
 {
     const fg_options *options = d->options;
     fg_outcome *outcome = d->outcome;
-    sampler *s = &d->rows;
-    int64_t work = options->batch * d->full.work_per_row + (d->it.lazy ? 0 : fg_size(d->problem));
     fg_status status = FG_OK;
-    bool finite = true, stop = false, measured = false;
-    while (!status && finite) {
+    bool stop = false, measured = false;
+    while (!status && d->finite) {
         if ((measured = fg_trace_due(options, outcome)) && !(status = measure(d, w, &outcome->risk)))
             fg_record(d->problem, options, outcome, w, outcome->risk);
         if (status || stop || outcome->updates == options->updates)
             break;
-        int64_t count = fg_min(options->updates - outcome->updates, fg_clamp(STRETCH_WORK / work, 1, SCHEDULED));
-        count = fg_min(count, fg_ceil_div(s->length - s->used, options->batch));
-        if (options->trace_every)
-            count = fg_min(count, outcome->records * options->trace_every - outcome->updates);
-        status = run_stretch(d, count, &finite);
-        if (!status && finite && s->used == s->length) {
-            s->used = s->drawn = 0;
-            if (options->callback)
-                status = call_back(d, w, &stop);
-        }
+        d->count = stretch_from(d, outcome->updates);
+        int64_t next = stretch_from(d, outcome->updates + d->count);
+        status = fg_feed_rows(&d->feed, d->count * options->batch, next * options->batch, run_stretch, d);
+        if (!status && d->finite && d->feed.used == 0 && options->callback)
+            status = call_back(d, w, &stop);
         if (!status && fg_interrupted())
             status = FG_INTERRUPTED;
     }
-    if (!finite)
+    if (!d->finite)
         outcome->risk = INFINITY;
     else if (!status && !measured)
         return measure(d, w, &outcome->risk);
@@ -197,7 +169,7 @@ static void allocate(descent *d, fg_arena *arena)
     int64_t size = fg_size(problem), rows = problem->X.rows, batch = options->batch;
     bool sparse = problem->X.layout == FG_SPARSE;
     fg_iterate *it = &d->it;
-    *it = (fg_iterate){.problem = problem, .momentum = options->momentum, .nesterov = options->nesterov,
+    *it = (fg_iterate){.problem = &d->current, .momentum = options->momentum, .nesterov = options->nesterov,
                        .lazy = sparse && options->momentum == 0, .scale = 1, .capacity = -1};
     it->w = fg_take(arena, size, sizeof(double));
     it->velocity = options->momentum > 0 ? fg_take_zeros(arena, size, sizeof(double)) : NULL;
@@ -206,7 +178,7 @@ static void allocate(descent *d, fg_arena *arena)
         /* A full log costs a sweep over w, which this length spreads to a few coefficients per update. */
         it->capacity = fg_min(options->updates + 1, fg_max(1024, problem->X.columns / 8));
         it->log = fg_take_zeros(arena, it->capacity + 1, sizeof(fg_log_entry));
-        it->caught_up = fg_take_zeros(arena, problem->X.columns, sizeof(int64_t));
+        it->marks = problem->l1 > 0 ? fg_take_zeros(arena, problem->X.columns, sizeof(double)) : NULL;
     }
     d->by_row = batch == 1 && (it->lazy || !sparse);
     d->slopes = fg_take_zeros(arena, problem->outputs * (it->lazy ? batch + FG_ROW_STRIDE : FG_ROW_STRIDE + 1), 8);
@@ -214,21 +186,21 @@ static void allocate(descent *d, fg_arena *arena)
     d->shown = options->callback ? fg_take(arena, size, sizeof(double)) : NULL;
     fg_plan_pass(&d->full, problem, rows, false, arena);
     if (!d->by_row)
-        fg_plan_pass(&d->batch, problem, batch, !it->lazy, arena);
-    d->rows = (sampler){.rows = rows, .length = options->sampling == FG_REPLACE ? fg_round_up(rows, batch) : rows};
-    d->rows.order = fg_take(arena, d->rows.length + FG_LOOKAHEAD, sizeof(int64_t));
+        fg_plan_pass(&d->batch, &d->current, batch, !it->lazy, arena);
+    int64_t work = batch * fg_row_length(&problem->X) + (it->lazy || d->by_row ? 0 : size / 8);
+    d->longest = fg_clamp(STRETCH_VALUES / work, 1, fg_max(1, SCHEDULED / batch));
+    bool threads_are_idle = d->by_row || it->lazy || d->batch.chunks == 1;
+    fg_open_feed(&d->feed, problem, options, threads_are_idle ? d->longest * batch : 0, arena);
 }
 
 fg_status fg_sgd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome)
 {
     *outcome = (fg_outcome){.step = options->step};
-    descent d = {.problem = problem, .options = options, .outcome = outcome};
+    descent d = {.problem = problem, .options = options, .outcome = outcome, .current = *problem, .finite = true};
     fg_arena arena = {0};
     allocate(&d, &arena);
     fg_status status = FG_NO_MEMORY;
     if (!arena.failed) {
-        for (int64_t i = 0; i < d.rows.length + FG_LOOKAHEAD; i++)
-            d.rows.order[i] = i < problem->X.rows ? i : 0;
         memcpy(d.it.w, w, (size_t)fg_size(problem) * sizeof(double));
         status = descend(&d, w);
     }

@@ -26,7 +26,10 @@ typedef struct {
     bool lazy;
     double scale;
     fg_log_entry *log; /* NULL when the scale alone suffices */
-    int64_t *caught_up; /* per column, the last entry of the log that it has seen */
+    /* With L1, the last entry of the log that each column has seen: its number, or without averaging just its
+     * threshold, which saves a cache miss. Averaging alone needs no marks: each change of v is offset in `sum`,
+     * so that every column counts as having missed the whole log. */
+    double *marks;
     int64_t now, capacity;
 } fg_iterate;
 
@@ -36,10 +39,13 @@ FG_INLINE double fg_soft(double v, double threshold)
     return v - (low < threshold ? low : threshold);
 }
 
-/* Σ scale · soft(v, thresholds since `then`), over the updates after `then`. */
-static inline double fg_missed_sum(const fg_iterate *it, const fg_log_entry *then, double v)
+/* Σ scale · soft(v, thresholds so far), over the updates that a column has missed. */
+FG_INLINE double fg_missed_sum(const fg_iterate *it, int64_t column, double v)
 {
     const fg_log_entry *last = it->log + it->now;
+    if (it->problem->l1 == 0 || v == 0)
+        return v * last->scales;
+    const fg_log_entry *then = it->log + (int64_t)it->marks[column];
     double reach = fabs(v) + then->threshold;
     if (last->threshold >= reach) { /* v got to zero on the way: bisect for when */
         const fg_log_entry *zero = last;
@@ -51,18 +57,24 @@ static inline double fg_missed_sum(const fg_iterate *it, const fg_log_entry *the
     return copysign(reach * (last->scales - then->scales) - (last->products - then->products), v);
 }
 
-FG_INLINE void fg_catch_up(fg_iterate *it, int64_t column)
+/* What v is after the thresholds that its column has missed. */
+FG_INLINE double fg_thresholded(const fg_iterate *it, int64_t column, double v)
 {
-    const fg_log_entry *then = it->log + it->caught_up[column];
-    int64_t width = fg_width(it->problem);
-    for (int64_t c = 0, j = column; c < it->problem->outputs; c++, j += width) {
-        if (it->w[j] == 0)
-            continue;
+    if (it->problem->l1 == 0)
+        return v;
+    double mark = it->marks[column];
+    return fg_soft(v, it->log[it->now].threshold - (it->sum ? it->log[(int64_t)mark].threshold : mark));
+}
+
+FG_INLINE void fg_catch_up(fg_iterate *it, int64_t outputs, int64_t column)
+{
+    for (int64_t c = 0, j = column; c < outputs; c++, j += fg_width(it->problem)) {
         if (it->sum)
-            it->sum[j] += fg_missed_sum(it, then, it->w[j]);
-        it->w[j] = fg_soft(it->w[j], it->log[it->now].threshold - then->threshold);
+            it->sum[j] += fg_missed_sum(it, column, it->w[j]);
+        it->w[j] = fg_thresholded(it, column, it->w[j]);
     }
-    it->caught_up[column] = it->now;
+    if (it->marks)
+        it->marks[column] = it->sum ? (double)it->now : it->log[it->now].threshold;
 }
 
 /* Brings every coefficient up to date and multiplies it by `factor`, leaving w = v. */
@@ -70,8 +82,9 @@ static inline void fg_settle(fg_iterate *it, double factor)
 {
     int64_t columns = it->problem->X.columns;
     for (int64_t j = 0; it->now && j < columns; j++) {
-        fg_catch_up(it, j);
-        it->caught_up[j] = 0;
+        fg_catch_up(it, it->problem->outputs, j);
+        if (it->marks)
+            it->marks[j] = 0;
     }
     factor *= it->scale;
     for (int64_t c = 0; factor != 1 && c < it->problem->outputs; c++)

@@ -76,7 +76,21 @@ FG_INLINE double sweep(loss_function *function, const fg_loss *given, const fg_m
     const fg_loss loss = *given;
     const fg_margins block = *margins;
     vdouble values = ZERO, slopes = ZERO, poison = ZERO;
-    FG_EACH_VECTOR(i, lanes, block.count, {
+    /* Two vectors at a time give the core a second chain of work during the long latency of exp. */
+    int64_t first = 0;
+    for (; plain && block.y && first + 2 * DOUBLES <= block.count; first += 2 * DOUBLES) {
+        vdouble z[2] = {vload(block.z + first), vload(block.z + first + DOUBLES)};
+        pointwise a = function(&loss, vload(block.y + first), z[0]);
+        pointwise b = function(&loss, vload(block.y + first + DOUBLES), z[1]);
+        vstore(block.z + first, a.slope);
+        vstore(block.z + first + DOUBLES, b.slope);
+        if (want_value)
+            values += a.value + b.value;
+        slopes += a.slope + b.slope;
+        poison += z[0] * 0 + z[1] * 0;
+    }
+    FG_EACH_VECTOR(k, lanes, block.count - first, {
+        int64_t i = first + k;
         vdouble z = vload_some(block.z + i, lanes);
         pointwise at = function(&loss, targets(&block, i, lanes), z);
         if (!plain || lanes < DOUBLES) {

@@ -11,6 +11,8 @@ foreach name, flags : types
     endforeach
   endif
 endforeach
+# GCC interleaves independent chains of instructions only when asked.
+interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
 foreach unit : ['losses', 'outer', 'vectors']
-  kernel_units += [[unit, files(unit + '.c'), []]]
+  kernel_units += [[unit, files(unit + '.c'), unit == 'losses' ? interleave : []]]
 endforeach

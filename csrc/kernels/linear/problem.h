@@ -18,16 +18,21 @@ typedef struct {
 } fg_matrix;
 
 /* A list of picked rows is readable for this many entries past its end, so that they can be prefetched. */
-enum { FG_LOOKAHEAD = 32, FG_MAX_BLOCK = 2048 };
+enum { FG_LOOKAHEAD = 32, FG_MAX_BLOCK = 4096 };
 
 typedef struct {
     int64_t first, count; /* count <= FG_MAX_BLOCK */
     const int64_t *picks; /* if set, the rows are picks[first], picks[first + 1], ... */
+    /* If not 0, the block takes turns among four strands of consecutive rows that start `gap` apart. A core
+     * reads four distant streams from memory about 1.4 times as fast as one. */
+    int64_t gap;
 } fg_block;
 
 FG_INLINE int64_t fg_row(const fg_block *block, int64_t i)
 {
-    return block->picks ? block->picks[block->first + i] : block->first + i;
+    if (block->picks)
+        return block->picks[block->first + i];
+    return block->first + (block->gap ? (i & 3) * block->gap + (i >> 2) : i);
 }
 
 typedef enum {
@@ -67,4 +72,9 @@ FG_INLINE int64_t fg_size(const fg_problem *problem) { return problem->outputs *
 FG_INLINE int64_t fg_row_length(const fg_matrix *X)
 {
     return X->layout == FG_SPARSE ? 1 + X->pattern.stored / X->rows : X->columns;
+}
+
+FG_INLINE bool fg_beyond_cache(const fg_matrix *X)
+{
+    return X->rows * (fg_row_length(X) * (X->single ? 4 : 8) + 16) > 8 << 20;
 }

@@ -1,33 +1,25 @@
 /* z = X·w and sums += Xᵀ·r on a block of rows that stays in cache between the two, so a gradient reads X once.
  *
  * Dense storage is a set of equally long lines, and two loops serve both orders: `dots` takes each line's
- * product with a vector, and `combine` adds up multiples of the lines. While they work on one block they each
- * prefetch half of the next, which keeps memory busy all the time. */
+ * product with a vector, and `combine` adds up multiples of the lines. Both take four lines at a time. */
 #include "kernels/linear/products.h"
 
 #include "kernels/linear/row.h"
 
-enum { TILE = 6, READ = LANES * sizeof(stored) };
+enum { TILE = 6 };
 
 typedef struct {
     const stored *first;
-    int64_t stride, count, length;
+    int64_t count, length;
+    int64_t near, far; /* values between the lines of a group of four, and between groups */
     const int64_t *picks;
     const fg_matrix *X;
-    uintptr_t ahead; /* where prefetching starts */
 } lines;
 
-FG_INLINE const stored *line(const lines *set, bool picked, int64_t i)
+/* Line i + r, where i is a multiple of 4. */
+FG_INLINE const stored *line(const lines *set, bool picked, int64_t i, int64_t r)
 {
-    return set->first + (picked ? set->picks[i] : i) * set->stride;
-}
-
-/* Moves the prefetch on by half of the `vectors` just read. */
-FG_INLINE void fetch(uintptr_t *ahead, bool picked, int vectors)
-{
-    for (int byte = 0; !picked && byte < vectors * READ / 2; byte += 64)
-        __builtin_prefetch((const void *)(*ahead + byte), 0, 2);
-    *ahead += vectors * READ / 2;
+    return set->first + (picked ? set->picks[i + r] * set->near : (i >> 2) * set->far + r * set->near);
 }
 
 /* out[i] = line i · v + bias. `whole` is the number of vectors before the last one, which may be partial. */
@@ -35,47 +27,42 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
 {
     int64_t end = whole * LANES, rest = set->length - end, i = 0;
     vreal last = vreal_load_some(v + end, rest);
-    uintptr_t ahead = set->ahead;
     for (; i + 4 <= set->count; i += 4) {
         const stored *x[4];
         vreal sums[4];
-        for (int r = 0; r < 4; r++) {
+        FG_UNROLL for (int r = 0; r < 4; r++) {
             if (picked)
                 prefetch_picks(DENSE, set->X, set->picks + i + r);
-            x[r] = line(set, picked, i + r);
+            x[r] = line(set, picked, i, r);
             sums[r] = (vreal){0};
         }
         int64_t j = 0;
         if (whole >= 8) {
             vreal others[4] = {{0}};
             for (; j + 2 * LANES <= end; j += 2 * LANES) {
-                for (int r = 0; r < 4; r++) {
+                FG_UNROLL for (int r = 0; r < 4; r++) {
                     sums[r] += vread(x[r] + j) * vreal_load(v + j);
                     others[r] += vread(x[r] + j + LANES) * vreal_load(v + j + LANES);
                 }
-                fetch(&ahead, picked, 8);
             }
-            for (int r = 0; r < 4; r++)
+            FG_UNROLL for (int r = 0; r < 4; r++)
                 sums[r] += others[r];
         }
         for (; j < end; j += LANES) {
-            for (int r = 0; r < 4; r++)
+            FG_UNROLL for (int r = 0; r < 4; r++)
                 sums[r] += vread(x[r] + j) * vreal_load(v + j);
-            fetch(&ahead, picked, 4);
         }
-        for (int r = 0; r < 4; r++)
+        FG_UNROLL for (int r = 0; r < 4; r++)
             sums[r] += vread_some(x[r] + end, rest) * last;
-        fetch(&ahead, picked, 4);
-        ahead -= (uintptr_t)(LANES - rest) * 2 * sizeof(stored);
         real four[4];
         vsum_four(sums, four);
-        for (int r = 0; r < 4; r++)
+        FG_UNROLL for (int r = 0; r < 4; r++)
             out[i + r] = four[r] + bias;
     }
-    for (; i < set->count; i++) {
+    for (int r = 0; i + r < set->count; r++) {
         if (picked)
-            prefetch_picks(DENSE, set->X, set->picks + i);
-        out[i] = dense_dot(line(set, picked, i), v, set->length) + bias;
+            prefetch_picks(DENSE, set->X, set->picks + i + r);
+        out[i + r] = dense_dot(line(set, picked, i, r), v, set->length) + bias;
     }
 }
 
@@ -95,48 +82,52 @@ static void dots(const lines *given, const real *v, double bias, double *out)
         dots_of(&set, false, whole, v, bias, out);
 }
 
+FG_INLINE void add_lanes(real *to, vreal v, int64_t lanes)
+{
+    if (lanes == LANES)
+        vreal_store(to, vreal_load(to) + v);
+    else
+        for (int lane = 0; lane < LANES - 1; lane++)
+            if (lane < lanes)
+                to[lane] += v[lane];
+}
+
 /* One tile of `combine`: `vectors` vectors from `column` on, of which the last has `rest` lanes. The sums stay
  * in registers down the lines, in two sets so that consecutive additions need not wait for each other. */
 FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int vectors, int64_t rest,
-                            const real *factors, real *sums, uintptr_t *ahead)
+                            const real *factors, real *sums)
 {
-    vreal parts[2][TILE] = {{{0}}};
+    vreal parts[2][TILE];
+    FG_UNROLL for (int v = 0; v < vectors; v++)
+        parts[0][v] = parts[1][v] = (vreal){0};
     int64_t i = 0;
-    for (; i + 2 <= set->count; i += 2) {
-        for (int r = 0; r < 2; r++)
-            for (int v = 0; v < vectors; v++) {
-                const stored *x = line(set, picked, i + r) + column + v * LANES;
-                parts[r][v] += factors[i + r] * (v < vectors - 1 ? vread(x) : vread_some(x, rest));
-            }
-        fetch(ahead, picked, 2 * vectors);
-        *ahead -= (uintptr_t)(LANES - rest) * sizeof(stored);
-    }
-    for (int v = 0; v < vectors; v++) {
+    for (; i + 4 <= set->count; i += 4)
+        FG_UNROLL for (int r = 0; r < 4; r++) {
+            const stored *x = line(set, picked, i, r) + column;
+            FG_UNROLL for (int v = 0; v < vectors; v++)
+                parts[r % 2][v] += factors[i + r] * vread_some(x + v * LANES, v < vectors - 1 ? LANES : rest);
+        }
+    for (int r = 0; i + r < set->count; r++)
+        FG_UNROLL for (int v = 0; v < vectors; v++)
+            parts[0][v] += factors[i + r] * vread_some(line(set, picked, i, r) + column + v * LANES,
+                                                       v < vectors - 1 ? LANES : rest);
+    FG_UNROLL for (int v = 0; v < vectors; v++) {
         int64_t lanes = v < vectors - 1 ? LANES : rest;
         real *to = sums + column + v * LANES;
         vreal total = parts[0][v] + parts[1][v];
-        if (i < set->count)
-            total += factors[i] * vread_some(line(set, picked, i) + column + v * LANES, lanes);
-        if (lanes == LANES)
-            vreal_store(to, vreal_load(to) + total);
-        else
-            for (int lane = 0; lane < LANES - 1; lane++)
-                if (lane < lanes)
-                    to[lane] += total[lane];
+        add_lanes(to, total, lanes);
     }
 }
 
 FG_INLINE void combine_of(const lines *set, bool picked, const real *factors, real *sums)
 {
-    uintptr_t ahead = set->ahead + (uintptr_t)(set->count * set->length) * sizeof(stored) / 2;
     int64_t column = 0;
     for (; column + TILE * LANES <= set->length; column += TILE * LANES)
-        combine_tile(set, picked, column, TILE, LANES, factors, sums, &ahead);
+        combine_tile(set, picked, column, TILE, LANES, factors, sums);
     int64_t vectors = fg_ceil_div(set->length - column, LANES), rest = (set->length - 1) % LANES + 1;
-#pragma GCC unroll 6
-    for (int constant = 1; constant <= TILE; constant++)
+    FG_UNROLL for (int constant = 1; constant <= TILE; constant++)
         if (vectors == constant)
-            combine_tile(set, picked, column, constant, rest, factors, sums, &ahead);
+            combine_tile(set, picked, column, constant, rest, factors, sums);
 }
 
 /* sums += Σ factors[i] · line i */
@@ -149,20 +140,61 @@ static void combine(const lines *given, const real *factors, real *sums)
         combine_of(&set, false, factors, sums);
 }
 
+/* `dots` on one set of lines and `combine` on the set that lies `behind` values before it, in one loop, so that the
+ * work on cached lines fills the wait for new ones. z holds the factors, and gets the dots. */
+FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const real *v, double bias, double *z,
+                          real *sums)
+{
+    int64_t end = whole * LANES, rest = set->length - end;
+    vreal last = vreal_load_some(v + end, rest), tail = {0};
+    for (int64_t i = 0; i < set->count; i += 4) {
+        const stored *x[4], *old[4];
+        vreal dot[4], factor[4];
+        FG_UNROLL for (int r = 0; r < 4; r++) {
+            x[r] = line(set, false, i, r);
+            old[r] = x[r] - behind;
+            factor[r] = (real)z[i + r] - (vreal){0};
+            dot[r] = (vreal){0};
+        }
+        for (int64_t j = 0; j < end; j += LANES) {
+            vreal total = vreal_load(sums + j), w = vreal_load(v + j);
+            FG_UNROLL for (int r = 0; r < 4; r++) {
+                dot[r] += vread(x[r] + j) * w;
+                total += factor[r] * vread(old[r] + j);
+            }
+            vreal_store(sums + j, total);
+        }
+        vreal some = {0};
+        FG_UNROLL for (int r = 0; r < 4; r++) {
+            for (int64_t j = 0; whole < 8 && j <= end; j += 64 / sizeof(stored)) /* too brief a loop to keep the hardware fetching */
+                __builtin_prefetch(x[r] + j + behind);
+            dot[r] += vread_some(x[r] + end, rest) * last;
+            some += factor[r] * vread_some(old[r] + end, rest);
+        }
+        tail += some;
+        real four[4];
+        vsum_four(dot, four);
+        FG_UNROLL for (int r = 0; r < 4; r++)
+            z[i + r] = four[r] + bias;
+    }
+    add_lanes(sums + end, tail, rest);
+}
+
 static lines rows_of(const fg_matrix *X, const fg_block *block)
 {
+    int64_t count = block->count, stride = X->stride;
     if (block->picks)
-        return (lines){X->values, X->stride, block->count, X->columns, block->picks + block->first, X, 0};
-    const stored *first = dense_row(X, block->first);
-    uintptr_t next = (uintptr_t)first + (uintptr_t)(block->count * X->stride) * sizeof(stored);
-    return (lines){first, X->stride, block->count, X->columns, NULL, X, next};
+        return (lines){X->values, count, X->columns, stride, 0, block->picks + block->first, X};
+    if (block->gap)
+        return (lines){dense_row(X, block->first), count, X->columns, block->gap * stride, stride, NULL, X};
+    return (lines){dense_row(X, block->first), count, X->columns, stride, 4 * stride, NULL, X};
 }
 
 /* Up to `count` columns from `column` on, cut to the block's rows. */
 static lines columns_of(const fg_matrix *X, const fg_block *block, int64_t column, int64_t count)
 {
     const stored *first = (const stored *)X->values + column * X->stride + block->first;
-    return (lines){first, X->stride, fg_min(count, X->columns - column), block->count, NULL, X, (uintptr_t)first};
+    return (lines){first, fg_min(count, X->columns - column), block->count, X->stride, 4 * X->stride, NULL, X};
 }
 
 /* r in the arithmetic type. */
@@ -206,8 +238,8 @@ static void margins(const fg_matrix *X, const fg_block *block, const void *w, do
     } else if (X->layout == FG_BY_COLUMNS) {
         real sums[FG_MAX_BLOCK];
         memset(sums, 0, (size_t)block->count * sizeof(real));
-        for (int64_t j = 0; j < X->columns; j += 4) {
-            lines set = columns_of(X, block, j, 4);
+        for (int64_t j = 0; j < X->columns; j += 8) {
+            lines set = columns_of(X, block, j, 8);
             combine(&set, (const real *)w + j, sums);
         }
         for (int64_t i = 0; i < block->count; i++)
@@ -241,6 +273,16 @@ static void accumulate(const fg_matrix *X, const fg_block *block, const double *
     }
 }
 
+static void overlap(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z, void *sums)
+{
+    const lines set = rows_of(X, block);
+    int64_t whole = (set.length - 1) / LANES, behind = set.count / 4 * set.far;
+    if (whole == 0)
+        overlap_of(&set, behind, 0, w, bias, z, sums);
+    else
+        overlap_of(&set, behind, whole, w, bias, z, sums);
+}
+
 FG_INLINE void squares_of(storage kind, const fg_matrix *X, const fg_block *block, double *out)
 {
     for (int64_t i = 0; i < block->count; i++) {
@@ -249,7 +291,7 @@ FG_INLINE void squares_of(storage kind, const fg_matrix *X, const fg_block *bloc
         int64_t length = entries.end - entries.begin, j = 0;
         vreal sums[2] = {{0}};
         for (; j + 2 * LANES <= length; j += 2 * LANES)
-            for (int v = 0; v < 2; v++)
+            FG_UNROLL for (int v = 0; v < 2; v++)
                 sums[v] += vread(x + j + v * LANES) * vread(x + j + v * LANES);
         for (; j < length; j += LANES) {
             vreal some = vread_some(x + j, fg_min(LANES, length - j));
@@ -264,4 +306,4 @@ static void squares(const fg_matrix *X, const fg_block *block, double *out)
     BY_STORAGE(X, squares_of, X, block, out);
 }
 
-const fg_product_kernels FG_TABLE = {margins, accumulate, squares};
+const fg_product_kernels FG_TABLE = {margins, accumulate, overlap, squares};

@@ -51,7 +51,7 @@ FG_INLINE real dense_dot(const stored *x, const real *w, int64_t length)
     int64_t j = 0;
     if (length >= 4 * LANES) {
         for (; j + 4 * LANES <= length; j += 4 * LANES)
-            for (int v = 0; v < 4; v++)
+            FG_UNROLL for (int v = 0; v < 4; v++)
                 sums[v] += vread(x + j + v * LANES) * vreal_load(w + j + v * LANES);
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
@@ -90,10 +90,12 @@ FG_INLINE void sparse_add(storage kind, const fg_matrix *X, int64_t row, real a,
     }
 }
 
+/* The loop's length does not depend on the alignment, so it is predicted. */
 FG_INLINE void prefetch_bytes(const void *from, int64_t bytes)
 {
-    for (uintptr_t line = (uintptr_t)from & -(uintptr_t)64; line < (uintptr_t)from + (uintptr_t)bytes; line += 64)
-        __builtin_prefetch((const void *)line);
+    for (int64_t byte = 0; byte < bytes; byte += 64)
+        __builtin_prefetch((const char *)from + byte);
+    __builtin_prefetch((const char *)from + bytes - 1);
 }
 
 /* Prefetches the rows that follow picks[0], early enough to hide memory's latency. Of a long row only the

@@ -81,18 +81,18 @@ static void update(fg_iterate *it, double step, double factor, const double *val
     }
 }
 
-FG_INLINE void catch_up_row(storage kind, fg_iterate *it, int64_t row)
+FG_INLINE void catch_up_row(storage kind, fg_iterate *it, int64_t outputs, int64_t row)
 {
     const fg_matrix *X = &it->problem->X;
     fg_span entries = entries_of(kind, X, row);
     for (int64_t e = entries.begin; e < entries.end; e++)
-        fg_catch_up(it, column_of(kind, X, entries, e));
+        fg_catch_up(it, outputs, column_of(kind, X, entries, e));
 }
 
 static void catch_up(fg_iterate *it, const fg_block *block)
 {
-    for (int64_t i = 0; it->log && i < block->count; i++)
-        BY_STORAGE(&it->problem->X, catch_up_row, it, fg_row(block, i));
+    for (int64_t i = 0; it->marks && i < block->count; i++)
+        BY_STORAGE(&it->problem->X, catch_up_row, it, it->problem->outputs, fg_row(block, i));
 }
 
 FG_INLINE void update_lazily_of(storage kind, fg_iterate *it, int64_t outputs, double step, const fg_block *block,
@@ -106,6 +106,9 @@ FG_INLINE void update_lazily_of(storage kind, fg_iterate *it, int64_t outputs, d
             total += slopes[i];
             if (slopes[i] != 0)
                 sparse_add(kind, &it->problem->X, fg_row(block, i), move * slopes[i], v, NULL);
+            if (slopes[i] != 0 && it->sum && !it->marks)
+                sparse_add(kind, &it->problem->X, fg_row(block, i), -move * slopes[i] * it->log[it->now - 1].scales,
+                           it->sum + c * fg_width(it->problem), NULL);
         }
         advance_intercept(it, c, step, total);
     }
@@ -116,6 +119,16 @@ static void update_lazily(fg_iterate *it, double step, const fg_block *block, co
     BY_STORAGE(&it->problem->X, update_lazily_of, it, it->problem->outputs, step, block, slopes, stride);
 }
 
+FG_INLINE void prefetch_rows(storage kind, const fg_problem *p, const int64_t *picks)
+{
+    prefetch_picks(kind, &p->X, picks);
+    __builtin_prefetch(p->y + picks[16]);
+    if (p->weights)
+        __builtin_prefetch(p->weights + picks[16]);
+    if (p->offsets)
+        __builtin_prefetch(p->offsets + picks[16] * p->outputs);
+}
+
 /* With many columns the coefficients themselves miss the cache. */
 FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t row)
 {
@@ -124,8 +137,10 @@ FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t
     for (int64_t e = entries.begin; e < entries.end; e++) {
         int64_t j = column_of(kind, X, entries, e);
         __builtin_prefetch(it->w + j);
-        if (it->log)
-            __builtin_prefetch(it->caught_up + j);
+        if (it->marks)
+            __builtin_prefetch(it->marks + j);
+        if (it->sum)
+            __builtin_prefetch(it->sum + j);
     }
 }
 
@@ -141,17 +156,12 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
     const fg_loss *loss = &state->problem->loss;
 
     for (; i < steps->count; i++) {
-        int64_t row = steps->picks[i], later = steps->picks[i + 16];
-        prefetch_picks(kind, &p.X, steps->picks + i);
-        __builtin_prefetch(p.y + later);
-        if (p.weights)
-            __builtin_prefetch(p.weights + later);
-        if (p.offsets)
-            __builtin_prefetch(p.offsets + later * outputs);
+        int64_t row = steps->picks[i];
+        prefetch_rows(kind, &p, steps->picks + i);
         if (kind != DENSE && width > 1 << 15)
             prefetch_coefficients(kind, it, steps->picks[i + 2]);
-        if (kind != DENSE && it->log)
-            catch_up_row(kind, it, row);
+        if (kind != DENSE && it->marks)
+            catch_up_row(kind, it, outputs, row);
 
         bool finite = true;
         for (int64_t c = 0; c < outputs; c++) {
@@ -169,11 +179,11 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
             fg_margins margins = {1, outputs, z, FG_ROW_STRIDE, p.y + row, &weight, NULL, 0, false};
             losses->of[FG_SOFTMAX].block(loss, &margins, z + outputs * FG_ROW_STRIDE);
         } else {
-            *z = !p.weights ? slope(loss, p.y[row], *z) : weight == 0 ? 0 : weight * slope(loss, p.y[row], *z);
+            *z = weight == 0 ? 0 : weight * slope(loss, p.y[row], *z);
         }
 
         if (kind != DENSE)
-            update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){row, 1, NULL}, z, FG_ROW_STRIDE);
+            update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){.first = row, .count = 1}, z, FG_ROW_STRIDE);
         for (int64_t c = 0; kind == DENSE && c < outputs; c++) {
             advance_all(rule_for(it, c * width, steps->steps[i], true), p.X.columns, z[c * FG_ROW_STRIDE],
                         dense_row(&p.X, row));
@@ -185,11 +195,110 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
     return i;
 }
 
+/* Without momentum or L1 an update is linear in its slope r:  w' = shrink·w - step·r·x.  So the next margin is
+ *
+ *     x'·w' = shrink·(x'·w) - step·r·(x'·x),
+ *
+ * whose two products need not wait for r. The chain from one slope to the next is then the loss alone, and the
+ * update of w runs beside it, one row behind. */
+FG_INLINE int64_t linear_rows(fg_iterate *it, const fg_row_steps *steps, const fg_loss_kernels *losses, bool average)
+{
+    const fg_problem p = *it->problem;
+    const fg_loss *loss = &it->problem->loss;
+    double (*slope)(const fg_loss *, double, double) = losses->of[p.loss.kind].slope;
+    int64_t columns = p.X.columns, end = (columns - 1) / DOUBLES * DOUBLES, rest = columns - end, i = 0;
+    double *restrict w = it->w, *restrict sum = it->sum, unit = (double)p.X.rows / p.total_weight;
+    /* The last vector of w and the intercept stay in registers. */
+    vdouble tail = vload_some(w + end, rest), tail_sum = average ? vload_some(sum + end, rest) : tail;
+    double b = p.intercept ? w[columns] : 0, b_sum = average && p.intercept ? sum[columns] : 0, one = p.intercept;
+
+    const stored *x = dense_row(&p.X, steps->picks[0]);
+    double z = dense_dot(x, w, columns) + b + (p.offsets ? p.offsets[steps->picks[0]] : 0);
+    double along = dense_dot(dense_row(&p.X, steps->picks[1]), w, columns), across = one;
+    for (int64_t j = 0; j < columns; j++)
+        across += (double)x[j] * dense_row(&p.X, steps->picks[1])[j];
+
+    for (; i < steps->count && isfinite(z); i++) {
+        const int64_t *picks = steps->picks + i;
+        prefetch_rows(DENSE, &p, picks);
+        double step = steps->steps[i], shrink = 1 - step * p.l2;
+        double rate = p.weights ? -step * unit * p.weights[picks[0]] : -step;
+        double known = shrink * along + b + (p.offsets ? p.offsets[picks[1]] : 0), pull = rate * across;
+        double r = rate == 0 ? 0 : slope(loss, p.y[picks[0]], z), move = rate * r;
+        z = known + pull * r;
+
+        const stored *next = dense_row(&p.X, picks[1]), *after = dense_row(&p.X, picks[2]);
+        tail = shrink * tail + move * vread_some(x + end, rest);
+        vdouble ahead = vread_some(after + end, rest), alongs = ahead * tail;
+        vdouble acrosses = ahead * vread_some(next + end, rest);
+        for (int64_t j = 0; j < end; j += DOUBLES) {
+            vdouble v = shrink * vload(w + j) + move * vread(x + j);
+            vstore(w + j, v);
+            if (average)
+                vstore(sum + j, vload(sum + j) + v);
+            alongs += vread(after + j) * v;
+            acrosses += vread(after + j) * vread(next + j);
+        }
+        along = vsum(alongs);
+        across = vsum(acrosses) + one;
+        b += move * one;
+        b_sum += b;
+        tail_sum += tail;
+        x = next;
+    }
+    vstore_some(w + end, tail, rest);
+    if (average)
+        vstore_some(sum + end, tail_sum, rest);
+    if (p.intercept)
+        w[columns] = b;
+    if (p.intercept && average)
+        sum[columns] = b_sum;
+    return i;
+}
+
 static int64_t rows(fg_iterate *it, const fg_row_steps *steps, const fg_loss_kernels *losses)
 {
     const fg_problem *problem = it->problem;
+    /* On long rows the second product costs more than the wait that it saves. */
+    if (problem->X.layout != FG_SPARSE && problem->X.columns <= 64 && problem->outputs == 1 && !it->velocity &&
+        problem->l1 == 0)
+        return it->sum ? linear_rows(it, steps, losses, true) : linear_rows(it, steps, losses, false);
     return problem->outputs == 1 ? BY_STORAGE(&problem->X, rows_of, it, steps, losses, 1)
                                  : BY_STORAGE(&problem->X, rows_of, it, steps, losses, problem->outputs);
 }
 
-const fg_step_kernels FG_TABLE = {update, rows, catch_up, update_lazily};
+FG_INLINE bool gather_of(storage kind, const fg_problem *p, const fg_block *block, const fg_gathered *to)
+{
+    const int64_t *picks = block->picks;
+    int64_t filled = kind == DENSE ? block->first * p->X.columns : 0;
+    for (int64_t i = block->first; i < block->first + block->count; i++) {
+        prefetch_rows(kind, p, picks + i);
+        fg_span entries = entries_of(kind, &p->X, picks[i]);
+        int64_t length = entries.end - entries.begin;
+        if (filled + length > to->capacity)
+            return false;
+        memcpy((stored *)to->values + filled, (const stored *)p->X.values + entries.begin, (size_t)length * sizeof(stored));
+        if (kind != DENSE) {
+            size_t size = kind == CSR64 ? 8 : 4;
+            memcpy((char *)to->indices + filled * size, (const char *)p->X.pattern.indices + entries.begin * size, length * size);
+            if (kind == CSR64)
+                ((int64_t *)to->indptr)[i + 1] = filled + length;
+            else
+                ((int32_t *)to->indptr)[i + 1] = (int32_t)(filled + length);
+        }
+        filled += length;
+        to->y[i] = p->y[picks[i]];
+        if (p->weights)
+            to->weights[i] = p->weights[picks[i]];
+        for (int64_t c = 0; p->offsets && c < p->outputs; c++)
+            to->offsets[i * p->outputs + c] = p->offsets[picks[i] * p->outputs + c];
+    }
+    return true;
+}
+
+static bool gather(const fg_problem *problem, const fg_block *block, const fg_gathered *to)
+{
+    return BY_STORAGE(&problem->X, gather_of, problem, block, to);
+}
+
+const fg_step_kernels FG_TABLE = {update, rows, catch_up, update_lazily, gather};
