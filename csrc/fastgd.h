@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/blas.h"
+#include "base/factorize.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/sort.h"
 #include "base/sparse.h"
 #include "dispatch.h"
 #include "drivers/linear/linear.h"

@@ -13,7 +13,10 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-core_sources = files('base/arena.c', 'base/blas.c', 'base/interrupt.c', 'base/pool.c', 'base/sparse.c', 'dispatch.c')
+core_sources = files(
+  'base/arena.c', 'base/blas.c', 'base/factorize.c', 'base/interrupt.c', 'base/pool.c', 'base/sort.c',
+  'base/sparse.c', 'dispatch.c',
+)
 # Each entry is [name, source, flags], and is compiled once per instruction set.
 kernel_units = []
 subdir('drivers/linear')
@@ -26,8 +29,8 @@ foreach isa, isa_args : isas
   foreach unit : kernel_units
     kernel_libraries += static_library(
       unit[0] + '_' + isa, unit[1],
-      c_args: core_args + isa_args + unit[2]
-        + ['-ffp-contract=fast', '-DFG_TABLE=fg_@0@_@1@'.format(unit[0], isa)],
+      c_args: core_args + isa_args + ['-ffp-contract=fast'] + unit[2]
+        + ['-DFG_TABLE=fg_@0@_@1@'.format(unit[0], isa)],
       include_directories: core_include,
       gnu_symbol_visibility: 'hidden',
     )
@@ -37,7 +40,7 @@ endforeach
 core = declare_dependency(
   link_with: static_library(
     'fastgd', core_sources,
-    c_args: core_args,
+    c_args: core_args + ['-ffp-contract=off'],
     include_directories: core_include,
     link_with: kernel_libraries,
     dependencies: core_deps,

@@ -19,7 +19,9 @@ def unsorted(X):
 
 def duplicated(X):
     matrix = sp.csr_array(X)
-    return sp.csr_array((np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape)
+    return sp.csr_array(
+        (np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape
+    )
 
 
 def padded(X):
@@ -62,5 +64,39 @@ def problem(loss, n, d, *, extras=False, classes=3, density=0.7, seed=0):
 
 def plain(X, y, w, options):
     """The same problem as lists, for the reference."""
-    lists = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in options.items()}
+    lists = {
+        name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in options.items()
+    }
     return X.tolist(), y.tolist(), np.atleast_2d(w).tolist(), lists
+
+
+def _nearly_sorted(rng, n):
+    scores = np.sort(rng.normal(size=n))
+    scores[n // 3] = 9
+    return scores
+
+
+SCORES = {
+    "uniform": lambda rng, n: rng.random(n),
+    "normal": lambda rng, n: rng.normal(size=n),
+    "float32": lambda rng, n: rng.normal(size=n).astype(np.float32),
+    "few": lambda rng, n: rng.integers(-3, 4, n) * rng.choice([-1.0, 1.0], n),  # with both zeros
+    "thousands": lambda rng, n: rng.integers(0, 3000, n),
+    "constant": lambda rng, n: np.full(n, 0.25),
+    "mostly zero": lambda rng, n: rng.normal(size=n) * (rng.random(n) < 0.2),
+    "sorted": lambda rng, n: np.sort(rng.normal(size=n).round(4)),
+    "falling": lambda rng, n: -np.sort(rng.normal(size=n)),
+    "nearly sorted": _nearly_sorted,
+    "every exponent": lambda rng, n: rng.choice([-1, 1, np.inf], n) * 2.0 ** rng.integers(-1074, 1023, n),
+    "crowded": lambda rng, n: np.where(
+        rng.random(n) < 0.9, 1 + rng.integers(0, n, n) * 2e-16, rng.lognormal(0, 99, n)
+    ),
+}
+
+
+def scored(kind, n):
+    """Labels with both classes, and scores."""
+    rng = np.random.default_rng(n)
+    y = rng.integers(0, 2, n)
+    y[:2] = 0, 1
+    return y, SCORES[kind](rng, n)

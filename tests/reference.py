@@ -32,7 +32,18 @@ def pointwise(loss, y, z, delta=1.35):
 
 
 def risk_and_gradient(
-    X, y, w, rows=None, *, loss="squared", l2=0, l1=0, intercept=False, sample_weight=None, offset=None, delta=1.35
+    X,
+    y,
+    w,
+    rows=None,
+    *,
+    loss="squared",
+    l2=0,
+    l1=0,
+    intercept=False,
+    sample_weight=None,
+    offset=None,
+    delta=1.35,
 ):
     """Over all rows, or the unbiased estimate from a batch of `rows`."""
     n, d = len(X), len(X[0])
@@ -98,4 +109,6 @@ def auc(y, scores, weights=None, ties=0.5):
     positives, negatives = [row[1:] for row in rows if row[0]], [row[1:] for row in rows if not row[0]]
     wins = sum(u * v for a, u in positives for b, v in negatives if a > b)
     draws = sum(u * v for a, u in positives for b, v in negatives if a == b)
-    return float((wins + Fraction(ties) * draws) / (sum(u for _, u in positives) * sum(v for _, v in negatives)))
+    return float(
+        (wins + Fraction(ties) * draws) / (sum(u for _, u in positives) * sum(v for _, v in negatives))
+    )

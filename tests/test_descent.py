@@ -57,7 +57,13 @@ def test_sgd_makes_the_textbook_iterates(isa, loss, batch_size, average):
             X, y, w, options = problem(loss, 19, 11, extras=extras, density=0.3)
             batches = reference.batches(19, batch_size, sampling, 7, 3)
             path = expected_path(X, y, w, options, batches, average=average, **rule)
-            plan = {"batch_size": batch_size, "sampling": sampling, "seed": 7, "epochs": 3, "average": average}
+            plan = {
+                "batch_size": batch_size,
+                "sampling": sampling,
+                "seed": 7,
+                "epochs": 3,
+                "average": average,
+            }
             check_run(fastgd.sgd, X, y, w, path, options | rule | plan, ["F", "padded", "csr64", "unsorted"])
 
 
@@ -113,14 +119,18 @@ def test_batch_gradients_average_to_the_full_gradient(loss, batch_size, count, s
     gradients = []
     for k in range(count):  # only update k of the epoch moves w
         moved = w.copy()
-        fastgd.sgd(X, y, moved, step=1e-3 * (np.arange(count) == k), batch_size=batch_size, seed=seed, **options)
+        fastgd.sgd(
+            X, y, moved, step=1e-3 * (np.arange(count) == k), batch_size=batch_size, seed=seed, **options
+        )
         gradients.append((w - moved) / 1e-3)
     assert_allclose(np.mean(gradients, 0), fastgd.gradient(X, y, w, **options), atol=1e-11)
 
 
 def test_every_permutation_is_equally_likely():
     orders = [
-        fastgd.sgd(np.ones((3, 1)), [0, 1, 2], np.zeros(1), step=1.0, epochs=1, seed=seed, trace=True).path[1:3]
+        fastgd.sgd(np.ones((3, 1)), [0, 1, 2], np.zeros(1), step=1.0, epochs=1, seed=seed, trace=True).path[
+            1:3
+        ]
         for seed in range(1200)
     ]
     counts = np.unique(orders, axis=0, return_counts=True)[1]
@@ -229,7 +239,14 @@ def test_a_callback_sees_w_and_can_stop_the_run(descend, expected):
 @both
 def test_a_callback_can_project_w(descend):
     w = np.zeros(2)
-    descend(sp.eye(2).tocsr(), [-1, 1], w, step=0.5, max_iter=200, callback=lambda _, w: w.clip(0, None, w) is None)
+    descend(
+        sp.eye(2).tocsr(),
+        [-1, 1],
+        w,
+        step=0.5,
+        max_iter=200,
+        callback=lambda _, w: w.clip(0, None, w) is None,
+    )
     assert_allclose(w, [0, 1])
 
 

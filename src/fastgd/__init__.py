@@ -5,9 +5,40 @@ from ._descent import gd, gradient, risk, sgd
 from ._errors import ConvergenceWarning, FastgdWarning, UndefinedMetricWarning
 from ._run import DivergenceError, Run
 from ._runtime import get_num_threads, set_num_threads, show_config
-from .metrics import *  # noqa: F403
+from ._metrics.accumulator import AUCAccumulator
+from ._metrics.auc import auc
+from ._metrics.columns import MannWhitneyResult, auc_columns, mannwhitneyu
+from ._metrics.curves import (
+    PrecisionRecallCurve,
+    ROCCurve,
+    Threshold,
+    average_precision,
+    best_threshold,
+    precision_recall_curve,
+    roc_curve,
+)
+from ._metrics.groups import GroupAUC, auc_by_group
+from ._metrics.inference import AUCInterval, AUCTest, auc_ci, auc_test
 
 __all__ = [
+    "AUCAccumulator",
+    "AUCInterval",
+    "AUCTest",
+    "GroupAUC",
+    "MannWhitneyResult",
+    "PrecisionRecallCurve",
+    "ROCCurve",
+    "Threshold",
+    "auc",
+    "auc_by_group",
+    "auc_ci",
+    "auc_columns",
+    "auc_test",
+    "average_precision",
+    "best_threshold",
+    "mannwhitneyu",
+    "precision_recall_curve",
+    "roc_curve",
     "ConvergenceWarning",
     "DivergenceError",
     "FastgdWarning",

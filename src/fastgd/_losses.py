@@ -72,4 +72,6 @@ def _wrong_labels(y: Array, wrong: Array, outputs: int) -> ValueError:
         allowed = f"the classes 0 to {outputs - 1}, one for each row of coefficients"
     else:
         allowed = "booleans, {0, 1} or {-1, 1} when there is one row of coefficients"
-    return ValueError(f"y must hold {allowed}, but it is {y.item(row)!r} in row {row}. `fit` takes any labels")
+    return ValueError(
+        f"y must hold {allowed}, but it is {y.item(row)!r} in row {row}. `fit` takes any labels"
+    )

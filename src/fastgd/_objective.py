@@ -18,24 +18,21 @@ def offsets_of(value: Data, outputs: int) -> Floats:
         return _inputs.finite(value, "offset")
     array, missing = _inputs.unwrap(value, "offset")
     if array.ndim != 2 or array.shape[1] != outputs:
-        raise ValueError(f"offset must have one column for each of the {outputs} classes, not shape {array.shape}")
+        raise ValueError(
+            f"offset must have one column for each of the {outputs} classes, not shape {array.shape}"
+        )
     _inputs.refuse_missing(missing, "offset")
     array = as_float64(array, "offset")
     check_finite(array, "offset")
     return array
 
 
-def relative_weights(value: Data) -> Floats:
-    """Sample weights, in a unit in which their sums and products stay in range."""
-    weights = _inputs.weights(value)
-    largest = weights.max()
-    return weights if 1e-10 < largest < 1e10 else weights / largest
-
-
 def refuse_overflow(X: Array | Sparse, what: str) -> NoReturn:
     """Name the cause of a result that is not finite: a bad value in X, or else an overflow."""
     _inputs.refuse_nonfinite(X)
-    raise ValueError(f"{what} overflows float64: the values of X, y or the coefficients are too large") from None
+    raise ValueError(
+        f"{what} overflows float64: the values of X, y or the coefficients are too large"
+    ) from None
 
 
 class Objective:
@@ -65,7 +62,9 @@ class Objective:
         self.rows, columns = self.X.shape
         values = self.X.data if isinstance(self.X, Sparse) else self.X
         given = {"y": y, "sample_weight": sample_weight, "offset": offset}
-        self.inputs = {"X": values} | {name: array for name, array in given.items() if type(array) is np.ndarray}
+        self.inputs = {"X": values} | {
+            name: array for name, array in given.items() if type(array) is np.ndarray
+        }
 
         if in_place:
             self.w = _inputs.writable(w, "w", self.inputs)
@@ -80,7 +79,7 @@ class Objective:
         self.narrow = self.w.itemsize == 4 == values.itemsize
 
         self.y = targets(y, loss, self.outputs)
-        self.weights = None if sample_weight is None else relative_weights(sample_weight)
+        self.weights = None if sample_weight is None else _inputs.relative(_inputs.weights(sample_weight))
         self.offsets = None if offset is None else offsets_of(offset, self.outputs)
         _inputs.check_lengths("X", self.rows, y=self.y, sample_weight=self.weights, offset=self.offsets)
         self.total_weight = self.rows if self.weights is None else float(self.weights.sum())
@@ -113,7 +112,9 @@ class Objective:
         """The risk with every coefficient 0, for which X need not be read."""
         offsets = None if self.offsets is None else self.offsets.ravel()
         blank = np.broadcast_to(0.0, (self.rows, 1))
-        problem = _core.Problem(blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta)
+        problem = _core.Problem(
+            blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta
+        )
         return problem.evaluate(np.zeros(self.outputs)) / self.total_weight
 
     def curvature(self) -> float:

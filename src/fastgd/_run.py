@@ -88,9 +88,13 @@ class Steps:
         self.sequence: Floats | None = None
         if self.automatic:
             if step != "auto":
-                raise ValueError(f"step must be 'auto', a positive number or a sequence of steps, not {step!r}")
+                raise ValueError(
+                    f"step must be 'auto', a positive number or a sequence of steps, not {step!r}"
+                )
             self.size = math.nan
-        elif isinstance(step, list | tuple | range) or getattr(step, "shape", ()) or hasattr(step, "to_pylist"):
+        elif (
+            isinstance(step, list | tuple | range) or getattr(step, "shape", ()) or hasattr(step, "to_pylist")
+        ):
             self.size, self.sequence = 1.0, _inputs.finite(step, "step").copy()
             if self.sequence.min() < 0:
                 raise ValueError(f"step is negative at update {(self.sequence < 0).argmax()}")
@@ -109,7 +113,11 @@ class Steps:
 
 
 def _trace_room(trace: bool | int, updates: int, size: int) -> tuple[int, Floats | None, Floats | None]:
-    every = trace if type(trace) is bool else _inputs.integer(bool(trace) if type(trace) is np.bool_ else trace, "trace")
+    every = (
+        trace
+        if type(trace) is bool
+        else _inputs.integer(bool(trace) if type(trace) is np.bool_ else trace, "trace")
+    )
     if not every:
         return 0, None, None
     records = 1 + updates // every
@@ -121,7 +129,9 @@ def _trace_room(trace: bool | int, updates: int, size: int) -> tuple[int, Floats
     return every, np.empty(records), np.empty(records * size)
 
 
-def _relay(callback: Callable[[int, Any], object], given: Data, objective: Objective) -> Callable[[int], object]:
+def _relay(
+    callback: Callable[[int, Any], object], given: Data, objective: Objective
+) -> Callable[[int], object]:
     """Show the iterate to `callback` in the caller's own buffer, and take over what it changes there."""
     if not callable(callback):
         raise TypeError(f"callback must be callable, not {type(callback).__name__}")
@@ -190,7 +200,9 @@ def descend(
     return run
 
 
-def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, steps: Steps, batch: int | None) -> None:
+def _judge(
+    objective: Objective, run: Run, start: Floats, first_risk: float, steps: Steps, batch: int | None
+) -> None:
     """Raise if the run ended more than ten times as high as it started.
 
     From a start near the optimum, rounding, or SGD's noise, can multiply a tiny risk. So the start counts as at

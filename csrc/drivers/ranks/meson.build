@@ -1,0 +1,1 @@
+core_sources += files('bootstrap.c', 'columns.c', 'deal.c', 'exact_test.c', 'groups.c', 'ranking.c', 'tally.c')

@@ -23,7 +23,11 @@ class Problem:
     ) -> None: ...
     def penalty(self, w: Floats) -> float: ...
     def evaluate(
-        self, w: Floats, gradient: Floats | None = None, curvature: Floats | None = None, want_value: bool = True
+        self,
+        w: Floats,
+        gradient: Floats | None = None,
+        curvature: Floats | None = None,
+        want_value: bool = True,
     ) -> float:
         """One pass: the summed loss, or NaN if a margin is not finite."""
 

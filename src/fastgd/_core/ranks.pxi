@@ -1,0 +1,158 @@
+# One sample of labels and scores. Its columns come in ten dtypes and any stride, which no one memoryview type
+# covers, so they are read through NumPy's C interface.
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t
+
+cdef extern from *:
+    """
+    static void *numpy_sort(int type)
+    {
+        PyArray_Descr *descriptor = PyArray_DescrFromType(type);
+        void *sort = (void *)PyDataType_GetArrFuncs(descriptor)->sort[NPY_QUICKSORT];
+        Py_DECREF(descriptor);
+        return sort;
+    }
+    """
+    void *numpy_sort(int type)
+
+cdef extern from "fastgd.h" nogil:
+    ctypedef enum fg_type:
+        FG_INT8, FG_UINT8, FG_INT16, FG_UINT16, FG_INT32, FG_UINT32, FG_FLOAT32, FG_INT64, FG_UINT64, FG_FLOAT64
+
+    ctypedef struct fg_column:
+        const char *values
+        int64_t stride
+        fg_type type
+
+    ctypedef struct fg_sample:
+        int64_t count, positive
+        fg_column scores, labels
+        c_bool any_labels, keep_rows
+        const double *weights
+
+    ctypedef struct fg_precise:
+        double high, low
+
+    ctypedef struct fg_pairs:
+        fg_precise positives, negatives, wins, draws
+        int64_t distinct
+
+    ctypedef struct fg_arena:
+        pass
+
+    ctypedef struct fg_ranking:
+        fg_pairs pairs
+        fg_arena arena
+
+    void fg_set_sorts(void *of_uint32, void *of_uint64)
+    void fg_release(fg_arena *arena)
+    fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample)
+    double fg_auc(const fg_pairs *pairs, double ties)
+    fg_status fg_write_placements(const fg_ranking *ranking, double *out)
+    fg_status fg_factorize(const char *records, int64_t count, int64_t size, int64_t *codes, int64_t *firsts,
+                           int64_t *distinct)
+
+cnp.import_array()
+if numpy_sort(cnp.NPY_UINT32) == NULL or numpy_sort(cnp.NPY_UINT64) == NULL:
+    raise ImportError(f"NumPy {np.__version__} does not expose its sort, which fastgd needs")
+fg_set_sorts(numpy_sort(cnp.NPY_UINT32), numpy_sort(cnp.NPY_UINT64))
+
+
+cdef bint view_column(fg_column *column, object given, int dimensions) noexcept:
+    """Point `column` at the first axis of `given`, if that is a plain array that the core can read."""
+    if not cnp.PyArray_CheckExact(given):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>given
+    cdef int number = cnp.PyArray_TYPE(array), size = cnp.PyArray_ITEMSIZE(array)
+    if cnp.PyArray_NDIM(array) != dimensions or not cnp.PyArray_ISBEHAVED_RO(array):
+        return False
+    if number == cnp.NPY_FLOAT32 or number == cnp.NPY_FLOAT64:
+        column.type = FG_FLOAT32 if size == 4 else FG_FLOAT64
+    elif cnp.PyTypeNum_ISSIGNED(number):
+        column.type = FG_INT8 if size == 1 else FG_INT16 if size == 2 else FG_INT32 if size == 4 else FG_INT64
+    elif cnp.PyTypeNum_ISUNSIGNED(number) or number == cnp.NPY_BOOL:
+        column.type = FG_UINT8 if size == 1 else FG_UINT16 if size == 2 else FG_UINT32 if size == 4 else FG_UINT64
+    else:
+        return False
+    column.values, column.stride = cnp.PyArray_BYTES(array), cnp.PyArray_STRIDE(array, 0)
+    return True
+
+
+cdef bint view_plain_sample(fg_sample *sample, object labels, object scores) noexcept:
+    memset(sample, 0, sizeof(fg_sample))
+    if not (view_column(&sample.labels, labels, 1) and view_column(&sample.scores, scores, 1)):
+        return False
+    sample.count = cnp.PyArray_DIM(<cnp.ndarray>labels, 0)
+    return 0 < sample.count == cnp.PyArray_DIM(<cnp.ndarray>scores, 0)
+
+
+cdef int view_sample(fg_sample *sample, labels, scores, weights) except -1:
+    if not view_plain_sample(sample, labels, scores):
+        raise TypeError("labels and scores must be plain, equally long columns")
+    if weights is not None:
+        sample.weights = optional(weights, sample.count)
+    return 0
+
+
+cdef fg_status auc_of(const fg_sample *sample, double ties, double *result) noexcept:
+    cdef fg_ranking ranking
+    cdef fg_status status
+    with nogil:
+        status = fg_rank(&ranking, sample)
+        result[0] = fg_auc(&ranking.pairs, ties)
+        fg_release(&ranking.arena)
+    return status
+
+
+def plain_auc(labels, scores):
+    cdef fg_sample sample
+    cdef double result
+    if not view_plain_sample(&sample, labels, scores):
+        return None
+    cdef fg_status status = auc_of(&sample, 0.5, &result)
+    if status == FG_BAD_INPUT:
+        return None
+    check(status)
+    return result if result == result else None
+
+
+def auc(labels, scores, weights, double ties, positive=None):
+    cdef fg_sample sample
+    cdef double result
+    view_sample(&sample, labels, scores, weights)
+    if positive is not None:
+        sample.any_labels, sample.positive = True, positive
+    check(auc_of(&sample, ties, &result))
+    return result
+
+
+def placements(labels, scores, weights):
+    cdef fg_sample sample
+    cdef fg_ranking ranking
+    cdef fg_status status
+    view_sample(&sample, labels, scores, weights)
+    sample.keep_rows = True
+    result = np.empty(sample.count)
+    cdef double[::1] out = result
+    with nogil:
+        status = fg_rank(&ranking, &sample)
+        if status == FG_OK:
+            status = fg_write_placements(&ranking, &out[0])
+        fg_release(&ranking.arena)
+    check(status)
+    return fg_auc(&ranking.pairs, 0.5), result
+
+
+def factorize(cnp.ndarray records not None):
+    if cnp.PyArray_NDIM(records) != 1 or not cnp.PyArray_IS_C_CONTIGUOUS(records):
+        raise TypeError("records must be a contiguous column")
+    cdef int64_t count = cnp.PyArray_DIM(records, 0), size = cnp.PyArray_ITEMSIZE(records), distinct
+    cdef const char *data = cnp.PyArray_BYTES(records)
+    cdef fg_status status
+    codes, firsts = np.empty(count, np.int64), np.empty(count, np.int64)
+    cdef int64_t[::1] code_view = codes, first_view = firsts
+    with nogil:
+        status = fg_factorize(data, count, size, &code_view[0], &first_view[0], &distinct)
+    check(status)
+    return codes, firsts[:distinct]

@@ -55,6 +55,16 @@ def check_indexes(**values: Data) -> None:
             )
 
 
+def common_type(arrays: list[Array]) -> np.dtype[Any]:
+    """A dtype that holds every value of `arrays` exactly, which as a last resort is object."""
+    if all(array.dtype.kind in "fiub" for array in arrays):
+        dtype = np.result_type(*{array.dtype for array in arrays})
+        wide = [array for array in arrays if array.dtype.kind in "iu" and array.itemsize == 8 and array.size]
+        if dtype.kind != "f" or all(array.min() >= -(2**53) and array.max() <= 2**53 for array in wide):
+            return dtype
+    return np.dtype(object)
+
+
 def _from_container(value: Data, name: str) -> tuple[Array, Mask | None]:
     if isinstance(value, list | tuple | range):
         return _from_sequence(value, name), None
@@ -75,6 +85,8 @@ def _from_container(value: Data, name: str) -> tuple[Array, Mask | None]:
         return _spread(np.asarray(value.drop_null()), np.asarray(value.is_null()))
     if is_a(value, "torch", "Tensor"):
         return _from_tensor(value, name), None
+    if is_a(value, "pandas", "DataFrame") and [isinstance(t, np.dtype) for t in set(value.dtypes)] == [True]:
+        return value.to_numpy(), None
     if frame := frame_columns(value):
         return _from_columns(frame[1], len(value), name)
     if hasattr(value, "__cuda_array_interface__"):
@@ -114,7 +126,8 @@ def _from_columns(columns: list[Data], rows: int, name: str) -> tuple[Array, Mas
     parts = [unwrap(column, name) for column in columns]
     if not parts:
         return np.empty((rows, 0)), None
-    array = np.array([values for values, _ in parts]).T
+    arrays = [values for values, _ in parts]
+    array = np.array(arrays, common_type(arrays)).T
     if all(missing is None for _, missing in parts):
         return array, None
     return array, np.array([np.zeros(rows, bool) if missing is None else missing for _, missing in parts]).T

@@ -37,7 +37,7 @@ def matrix(value: Data, name: str = "X", *, by_rows: bool = False) -> Array | Sp
     array = _from_frame(value, name, by_rows)
     if array is None:
         array, missing = unwrap(value, name)
-        check_shape(array.shape, name)
+        matrix_shape(array.shape, name)
         refuse_missing(missing, name)
         array = _to_floats(array, name)
     if _has_unit_stride(array) or (not by_rows and _has_unit_stride(array.T)):
@@ -50,7 +50,7 @@ def is_sparse(value: Data) -> bool:
     return is_a(value, "scipy.sparse", "sparray", "spmatrix")
 
 
-def check_shape(shape: tuple[int, ...], name: str) -> None:
+def matrix_shape(shape: tuple[int, ...], name: str) -> None:
     """Refuse the shape of anything but a non-empty table."""
     if len(shape) != 2:
         hint = "; use .reshape(-1, 1) for one column or .reshape(1, -1) for one row" * (len(shape) == 1)
@@ -64,7 +64,7 @@ def compressed(value: Data, name: str, layout: str) -> Sparse:
 
     SciPy's converters trust the structure and would crash on a bad one, so it is checked before they run.
     """
-    check_shape(value.shape, name)
+    matrix_shape(value.shape, name)
     numeric(value.data if value.format in ("csr", "csc", "coo") else np.empty(0, value.dtype), name)
     if value.format not in ("csr", "csc"):
         value = _rebuilt(value, name).asformat(layout)
@@ -115,11 +115,11 @@ def _from_frame(value: Data, name: str, by_rows: bool) -> Array | None:
     if is_a(value, "pandas", "DataFrame"):
         dtypes = set(value.dtypes)
         if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-            check_shape(value.shape, name)
+            matrix_shape(value.shape, name)
             return unwrap(value.to_numpy(_float_type(np.result_type(*dtypes))), name)[0]
     if (frame := frame_columns(value)) is None:
         return None
-    check_shape((len(value), len(frame[0])), name)
+    matrix_shape((len(value), len(frame[0])), name)
     columns = []
     for label, values in zip(*frame, strict=True):
         title = f"column {label!r} of {name}"

@@ -36,6 +36,13 @@ def numeric(array: Array, name: str) -> Array:
     return array
 
 
+def missing_or_nan(array: Array, missing: Mask | None) -> Mask | None:
+    """`missing`, together with where `array` is NaN; None if that is nowhere."""
+    if array.dtype.kind in "fmM" and (nan := np.isnan(array)).any():
+        return nan if missing is None else nan | missing
+    return missing
+
+
 def refuse_missing(missing: Mask | None, name: str) -> None:
     """Raise if anything is `missing`, naming the first place."""
     if missing is not None and missing.any():
@@ -93,6 +100,12 @@ def weights(value: Data, name: str = "sample_weight", *, may_be_zero: bool = Fal
     if high == 0 and not may_be_zero:
         raise ValueError(f"{name} is all zero, which leaves no rows")
     return array
+
+
+def relative(weights: Floats) -> Floats:
+    """`weights` in a unit, a power of two, in which their sums and products stay in range."""
+    largest = weights.max()
+    return weights if 1e-10 < largest < 1e10 else np.ldexp(weights, -np.frexp(largest)[1])
 
 
 def check_lengths(reference: str, rows: int, **columns: Sized | None) -> None:

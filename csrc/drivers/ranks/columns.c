@@ -1,0 +1,260 @@
+/* Columns are copied out as keys, a few at a time so that a table stored by rows is read in whole cache lines. The
+ * zeros of a sparse column are never written down: they are one tie, between the two sides of the keys. */
+#include "drivers/ranks/columns.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/pool.h"
+#include "drivers/ranks/exact_test.h"
+#include "drivers/ranks/ranking.h"
+#include "kernels/ranks/keys.h"
+#include "kernels/ranks/walks.h"
+
+enum { BLOCK = 128, LONG_COLUMN = 1 << 17 };
+
+typedef struct {
+    char *keys;
+    uint8_t *labels;
+    double *weights;
+    uint64_t *room;
+    int64_t *ties;
+} scratch;
+
+typedef struct {
+    const fg_columns *table;
+    fg_type type;
+    int64_t size, rows, longest, together, per_task;
+    fg_precise totals[2];
+    scratch *scratch;
+    _Atomic fg_status status;
+} job;
+
+static uint64_t key_at(const job *work, const char *keys, int64_t i)
+{
+    return work->size == 8 ? ((const uint64_t *)keys)[i] : ((const uint32_t *)keys)[i];
+}
+
+static bool is_nan(const job *work, uint64_t key)
+{
+    uint64_t zero = UINT64_C(1) << (8 * work->size - 1), infinity = work->size == 8 ? UINT64_C(0x7ff) << 52 : 0xffu << 23;
+    return key > zero + infinity || key < zero - infinity;
+}
+
+/* A column's rows as a sample, with the rows left out of it. */
+typedef struct {
+    fg_sample sample;
+    fg_precise absent[2]; /* the weight of each class that is NaN */
+} column;
+
+static column column_of(const job *work, char *keys, int64_t count, const uint8_t *labels, const double *weights)
+{
+    return (column){.sample = {count, {keys, work->size, fg_key_type(work->type)}, {(const char *)labels, 1, FG_UINT8},
+                               true, 1, weights, false}};
+}
+
+/* Drops NaN, and if asked zeros, into the worker's own labels and weights. */
+static void sift(const job *work, const scratch *room, column *c, bool nan, bool zeros)
+{
+    fg_sample *sample = &c->sample;
+    char *keys = (char *)sample->scores.values;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < sample->count; i++) {
+        uint64_t key = key_at(work, keys, i);
+        uint8_t label = sample->labels.values[i] & 1;
+        double weight = sample->weights ? sample->weights[i] : 1;
+        if (nan && is_nan(work, key)) {
+            c->absent[label] = fg_plus(c->absent[label], (fg_precise){weight, 0});
+        } else if (!zeros || key != UINT64_C(1) << (8 * work->size - 1)) {
+            memmove(keys + kept * work->size, keys + i * work->size, work->size == 8 ? 8 : 4);
+            room->labels[kept] = label;
+            if (sample->weights)
+                room->weights[kept] = weight;
+            kept++;
+        }
+    }
+    sample->count = kept;
+    sample->labels.values = (char *)room->labels;
+    sample->weights = sample->weights ? room->weights : NULL;
+}
+
+/* Writes the sizes of the ties in order, and returns their number. `upper` is the first bucket above the zeros. */
+static int64_t list_ties(const fg_ranking *ranking, int64_t upper, int64_t zeros, int64_t *sizes)
+{
+    int64_t count = 0;
+    for (int64_t b = 0; b <= ranking->bucket_count; b++) {
+        if (b == upper && zeros)
+            sizes[count++] = zeros;
+        if (b < ranking->bucket_count) {
+            fg_walks(ranking->sample.scores.type)->ties(&ranking->buckets[b], &ranking->sample, sizes + count);
+            count += ranking->buckets[b].pairs.distinct;
+        }
+    }
+    return count;
+}
+
+static fg_status describe_test(const job *work, const fg_pairs *pairs, const int64_t *ties, int64_t count, double *out)
+{
+    int64_t m = (int64_t)pairs->positives.high, n = (int64_t)pairs->negatives.high;
+    double cubes = 0;
+    for (int64_t run = 0; run < count; run++)
+        cubes += (double)(ties[run] - 1) * (double)ties[run] * (double)(ties[run] + 1);
+    out[FG_TEST_U] = pairs->wins.high + pairs->draws.high / 2;
+    out[FG_TEST_M] = (double)m;
+    out[FG_TEST_N] = (double)n;
+    out[FG_TEST_CUBES] = cubes;
+    out[FG_TEST_LOWER] = out[FG_TEST_UPPER] = NAN;
+    if (!count || !m || !n || fg_exact_cost(ties, count, m, n) > work->table->exact_budget)
+        return FG_OK;
+    return fg_exact_tails(ties, count, m, n, (int64_t)(2 * out[FG_TEST_U]), out + FG_TEST_LOWER);
+}
+
+static fg_status rank_column(const job *work, const scratch *room, const column *c, int64_t index)
+{
+    const fg_columns *table = work->table;
+    fg_ranking ranking;
+    ranking.arena = (fg_arena){0};
+    fg_status status = work->longest > LONG_COLUMN ? fg_rank(&ranking, &c->sample)
+                                                   : fg_rank_within(&ranking, &c->sample, room->room);
+    if (!status) {
+        fg_pairs pairs = ranking.pairs, zeros = {0};
+        int64_t upper = 0;
+        if (table->parts[0].sparse) {
+            zeros.positives = fg_minus(fg_minus(work->totals[1], c->absent[1]), pairs.positives);
+            zeros.negatives = fg_minus(fg_minus(work->totals[0], c->absent[0]), pairs.negatives);
+            zeros.draws = fg_times(zeros.positives, zeros.negatives);
+            zeros.distinct = zeros.positives.high > 0 || zeros.negatives.high > 0;
+            for (pairs = (fg_pairs){0}; upper < ranking.bucket_count && !ranking.buckets[upper].side; upper++)
+                pairs = fg_stack(&pairs, &ranking.buckets[upper].pairs);
+            pairs = fg_stack(&pairs, &zeros);
+            for (int64_t b = upper; b < ranking.bucket_count; b++)
+                pairs = fg_stack(&pairs, &ranking.buckets[b].pairs);
+        }
+        table->auc[index] = fg_auc(&pairs, table->ties);
+        if (table->tests) {
+            double m = pairs.positives.high, n = pairs.negatives.high, smaller = fmin(m, n);
+            bool listed = (double)pairs.distinct < m + n ||
+                          (smaller > (double)table->tabulated && (m + n) * smaller * m * n <= table->exact_budget);
+            int64_t count = listed ? list_ties(&ranking, upper, (int64_t)(zeros.positives.high + zeros.negatives.high), room->ties) : 0;
+            status = describe_test(work, &pairs, room->ties, count, table->tests + index * FG_TEST_FIELDS);
+        }
+    }
+    fg_release(&ranking.arena);
+    return status;
+}
+
+static fg_status rank_dense(const job *work, const scratch *room, int64_t first, int64_t count)
+{
+    const fg_columns *table = work->table;
+    int64_t bytes = (work->rows + 16) * work->size, length = work->together > 1 ? BLOCK : work->rows;
+    bool nan = false;
+    char *to = room->keys;
+    for (const fg_part *part = table->parts; part < table->parts + 2; to += part++->rows * work->size)
+        for (int64_t row = 0; row < part->rows; row += length) {
+            for (int64_t i = row + length; work->together > 1 && i < fg_min(row + 2 * length, part->rows); i++)
+                __builtin_prefetch(part->values.values + i * part->values.stride + (first + count - 1) * part->step);
+            for (int64_t j = 0; j < count; j++) {
+                fg_column values = {part->values.values + (first + j) * part->step, part->values.stride, work->type};
+                nan |= fg_keys(work->type)->encode(&values, row, fg_min(length, part->rows - row),
+                                                   to + j * bytes + row * work->size);
+            }
+        }
+    fg_status status = nan && !table->omit_nan ? FG_BAD_INPUT : FG_OK;
+    for (int64_t j = 0; !status && j < count; j++) {
+        column c = column_of(work, room->keys + j * bytes, work->rows, table->labels, table->weights);
+        if (nan)
+            sift(work, room, &c, true, false);
+        status = rank_column(work, room, &c, first + j);
+    }
+    return status;
+}
+
+static fg_status rank_sparse(const job *work, const scratch *room, int64_t index)
+{
+    const fg_columns *table = work->table;
+    int64_t count = 0, first_row = 0;
+    bool nan = false, zeros = false;
+    for (const fg_part *part = table->parts; part < table->parts + 2 && part->rows; first_row += part++->rows) {
+        fg_span entries = fg_line(&part->pattern, part->pattern.wide, index);
+        int64_t length = fg_min(entries.end - entries.begin, work->longest - count);
+        nan |= fg_keys(work->type)->encode(&part->values, entries.begin, length, room->keys + count * work->size);
+        for (int64_t i = 0; i < length; i++, count++) {
+            int64_t row = first_row + fg_index(&part->pattern, part->pattern.wide, entries.begin + i);
+            room->labels[count] = table->labels[row];
+            if (table->weights)
+                room->weights[count] = table->weights[row];
+            zeros |= key_at(work, room->keys, count) == UINT64_C(1) << (8 * work->size - 1);
+        }
+    }
+    if (nan && !table->omit_nan)
+        return FG_BAD_INPUT;
+    column c = column_of(work, room->keys, count, room->labels, table->weights ? room->weights : NULL);
+    if (nan || zeros)
+        sift(work, room, &c, nan, true);
+    return rank_column(work, room, &c, index);
+}
+
+static void rank_some(void *context, int64_t task, int worker)
+{
+    job *work = context;
+    int64_t first = task * work->per_task, end = fg_min(first + work->per_task, work->table->columns);
+    for (; !work->status && first < end; first += work->together) {
+        const scratch *room = &work->scratch[worker];
+        fg_status status = work->table->parts[0].sparse
+                               ? rank_sparse(work, room, first)
+                               : rank_dense(work, room, first, fg_min(work->together, end - first));
+        if (status)
+            work->status = status;
+    }
+}
+
+/* Sets the length of the longest column, and returns the mean length. */
+static int64_t measure(job *work)
+{
+    const fg_columns *table = work->table;
+    if (!table->parts[0].sparse)
+        return work->longest = work->rows;
+    for (int64_t row = 0; row < work->rows; row++) {
+        fg_precise *total = &work->totals[table->labels[row] & 1];
+        *total = fg_plus_double(*total, table->weights ? table->weights[row] : 1);
+    }
+    for (int64_t index = 0; index < table->columns; index++) {
+        int64_t length = 0;
+        for (const fg_part *part = table->parts; part < table->parts + 2 && part->rows; part++) {
+            fg_span entries = fg_line(&part->pattern, part->pattern.wide, index);
+            length += entries.end - entries.begin;
+        }
+        work->longest = fg_max(work->longest, length);
+    }
+    return (table->parts[0].pattern.stored + table->parts[1].pattern.stored) / table->columns;
+}
+
+fg_status fg_rank_columns(const fg_columns *table)
+{
+    const fg_part *top = table->parts;
+    job work = {table, top->values.type, (int64_t)fg_key_size(top->values.type), top[0].rows + top[1].rows,
+                .together = 1};
+    int64_t typical = measure(&work);
+    bool by_rows = !top->sparse && top->step * top->step < top->values.stride * top->values.stride;
+    if (by_rows)
+        work.together = fg_clamp((1 << 20) / work.rows, 1, fg_min(128 / work.size, fg_ceil_div(table->columns, 4)));
+    /* A long column, or a long exact test, is left to the calling thread, which can hear Ctrl-C. */
+    bool exact = table->tests && table->exact_budget > 0, slow = exact && table->exact_budget > 1e8;
+    work.per_task = work.together * (exact ? 1 : 1 + 8192 / (typical + 32) / work.together);
+    int64_t tasks = fg_ceil_div(table->columns, work.per_task);
+    int workers = work.longest > LONG_COLUMN || slow || table->columns * typical < 1000 ? 1 : fg_workers(tasks);
+
+    fg_arena arena = {0};
+    work.scratch = fg_take(&arena, workers, sizeof(scratch));
+    for (int worker = 0; !arena.failed && worker < workers; worker++)
+        work.scratch[worker] = (scratch){
+            fg_take(&arena, work.together * (work.longest + 16), (size_t)work.size),
+            fg_take(&arena, work.longest, 1),
+            table->weights ? fg_take(&arena, work.longest, sizeof(double)) : NULL,
+            work.longest > LONG_COLUMN ? NULL : fg_take(&arena, work.longest * (table->weights ? 4 : 1), 8),
+            table->tests ? fg_take(&arena, work.longest + 1, sizeof(int64_t)) : NULL,
+        };
+    fg_status status = arena.failed ? FG_NO_MEMORY : fg_parallel_for(tasks, workers, rank_some, &work);
+    fg_release(&arena);
+    return status ? status : work.status;
+}

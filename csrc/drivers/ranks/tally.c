@@ -1,0 +1,132 @@
+#include "drivers/ranks/tally.h"
+
+#include <string.h>
+
+#include "kernels/ranks/keys.h"
+
+double fg_average_precision(const fg_tally *tally)
+{
+    const double *positives = tally->positives, *negatives = tally->negatives;
+    fg_precise total = {positives[0] * (positives[0] / (positives[0] + negatives[0])), 0};
+    for (int64_t first = 1; first < tally->count; first += 256) {
+        double some = 0;
+        for (int64_t i = first; i < fg_min(first + 256, tally->count); i++)
+            some += (positives[i] - positives[i - 1]) * (positives[i] / (positives[i] + negatives[i]));
+        total = fg_plus_double(total, some);
+    }
+    return fmin(fg_normal(total).high / positives[tally->count - 1], 1);
+}
+
+void fg_keep_corners(fg_tally *tally)
+{
+    double *restrict positives = tally->positives, *restrict negatives = tally->negatives;
+    double p = positives[0], n = negatives[0], rise = -1, run = -1;
+    int64_t kept = 0;
+    for (int64_t i = 1; i < tally->count; i++) {
+        double next_p = positives[i], next_n = negatives[i];
+        tally->keys[kept] = tally->keys[i - 1];
+        positives[kept] = p;
+        negatives[kept] = n;
+        kept += (next_p - p != rise) | (next_n - n != run);
+        rise = next_p - p;
+        run = next_n - n;
+        p = next_p;
+        n = next_n;
+    }
+    tally->keys[kept] = tally->keys[tally->count - 1];
+    positives[kept] = p;
+    negatives[kept] = n;
+    tally->count = kept + 1;
+}
+
+void fg_decode_keys(uint64_t *keys, int64_t count, fg_type type)
+{
+    uint64_t top = UINT64_C(1) << (8 * fg_key_size(type) - 1);
+    bool is_unsigned = type == FG_UINT8 || type == FG_UINT16 || type == FG_UINT32 || type == FG_UINT64;
+    for (int64_t i = 0; !is_unsigned && i < count; i++) {
+        uint64_t bits = keys[i] - top, negative = -(bits >> 63);
+        if (type == FG_FLOAT32 || type == FG_FLOAT64)
+            bits = ((bits ^ negative) - negative) | (negative & top);
+        if (type == FG_FLOAT32) {
+            float narrow;
+            memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+            memcpy(&bits, &(double){narrow}, sizeof bits);
+        }
+        keys[i] = bits;
+    }
+}
+
+void fg_encode_keys(const fg_column *scores, int64_t count, uint64_t *keys)
+{
+    fg_keys(scores->type)->encode(scores, 0, count, keys);
+}
+
+/* One class's side of a tally. */
+typedef struct {
+    const uint64_t *keys;
+    const double *high, *low;
+    int64_t count;
+} sums;
+
+static sums class_of(const fg_tally *tally, bool positive)
+{
+    return (sums){tally->keys, positive ? tally->positives : tally->negatives,
+                  positive ? tally->positives_low : tally->negatives_low, tally->count};
+}
+
+/* The weight in the first `count` entries. */
+FG_INLINE fg_precise within(sums of, int64_t count)
+{
+    return count ? (fg_precise){of.high[count - 1], of.low ? of.low[count - 1] : 0} : (fg_precise){0, 0};
+}
+
+void fg_merge_tallies(const fg_tally *a, const fg_tally *b, fg_tally *out)
+{
+    sums from[2][2] = {{class_of(a, false), class_of(b, false)}, {class_of(a, true), class_of(b, true)}};
+    double *high[2] = {out->negatives, out->positives}, *low[2] = {out->negatives_low, out->positives_low};
+    int64_t count = 0;
+    for (int64_t i = 0, j = 0; i < a->count || j < b->count; count++) {
+        uint64_t left = i < a->count ? a->keys[i] : 0, right = j < b->count ? b->keys[j] : 0;
+        out->keys[count] = left > right ? left : right;
+        i += (i < a->count) & (left >= right);
+        j += (j < b->count) & (right >= left);
+        FG_UNROLL for (int c = 0; c < 2; c++) {
+            fg_precise first = within(from[c][0], i), second = within(from[c][1], j);
+            fg_precise sum = low[c] ? fg_plus(first, second) : (fg_precise){first.high + second.high, 0};
+            high[c][count] = sum.high;
+            if (low[c])
+                low[c][count] = sum.low;
+        }
+    }
+    out->count = count;
+}
+
+/* How many keys are above `key`, given that `known` are. */
+static int64_t count_above(sums of, int64_t known, uint64_t key)
+{
+    int64_t reach = 1;
+    for (; known + reach <= of.count && of.keys[known + reach - 1] > key; reach *= 2)
+        known += reach;
+    while (reach /= 2)
+        known += known + reach <= of.count && of.keys[known + reach - 1] > key ? reach : 0;
+    return known;
+}
+
+void fg_cross_tallies(const fg_tally *a, const fg_tally *b, fg_pairs *pairs)
+{
+    bool positives_lead = a->count <= b->count;
+    sums few = positives_lead ? class_of(a, true) : class_of(b, false);
+    sums many = positives_lead ? class_of(b, false) : class_of(a, true);
+    for (int64_t i = 0, above = 0; i < few.count; i++) {
+        fg_precise weight = fg_minus(within(few, i + 1), within(few, i));
+        if (weight.high == 0)
+            continue;
+        above = count_above(many, above, few.keys[i]);
+        bool tie = above < many.count && many.keys[above] == few.keys[i];
+        fg_precise higher = within(many, above), reached = within(many, above + tie);
+        fg_precise beaten = positives_lead ? fg_minus(within(many, many.count), reached) : higher;
+        pairs->wins = fg_plus(pairs->wins, fg_times(weight, beaten));
+        if (tie)
+            pairs->draws = fg_plus(pairs->draws, fg_times(weight, fg_minus(reached, higher)));
+    }
+}

@@ -1,0 +1,50 @@
+/* From scores and labels to items in buckets. Functions that read the sample return what they saw. */
+#pragma once
+
+#include "dispatch.h"
+#include "kernels/ranks/sample.h"
+
+/* A monotone map from keys to buckets. A key's distance from the middle of all keys is clamped and shifted to give
+ * a cell, which for floats is a logarithmic scale on either side of 0, and a table groups the cells. */
+enum { FG_CELLS = 1 << 13 };
+
+typedef struct {
+    uint64_t nearest, farthest;
+    int shift;
+    uint16_t bucket[FG_CELLS];
+} fg_map;
+
+/* Counts by key and label, for samples with few distinct scores. */
+enum { FG_SLOT_BITS = 13, FG_SLOTS = 1 << FG_SLOT_BITS };
+
+typedef struct {
+    int64_t used;
+    struct {
+        uint64_t key;
+        int64_t counts[2];
+    } slots[FG_SLOTS];
+} fg_counter;
+
+typedef struct {
+    unsigned (*encode)(const fg_column *scores, int64_t first, int64_t count, void *keys);
+    unsigned (*label)(const fg_sample *sample, int64_t first, int64_t count, uint8_t *labels);
+    /* Fills two buckets, one for each side, from the room that sides[0] points to. */
+    unsigned (*split)(const fg_sample *sample, fg_bucket sides[2]);
+    void (*cells)(const fg_map *map, const void *keys, int64_t count, uint32_t *cells);
+    unsigned (*count)(const fg_sample *sample, int64_t first, int64_t end, const fg_map *map, int64_t *sizes);
+    /* Sends each row to place next[bucket]++ of `all`, which must stay below limit[bucket]. */
+    unsigned (*deal)(const fg_sample *sample, int64_t first, int64_t end, const fg_map *map, int64_t *next,
+                     const int64_t *limit, const fg_bucket *all);
+    /* Copies rows to the same places of `all`, as long as their keys do not fall. */
+    unsigned (*copy_rising)(const fg_sample *sample, int64_t first, int64_t end, const fg_bucket *all, bool *rising);
+    /* Stops when a quarter of the slots are used. */
+    unsigned (*tabulate)(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter);
+    /* Counts the pairs of at most 32 unweighted rows one by one, which beats sorting so few. It leaves pairs->distinct
+     * at 0. */
+    void (*compare_all)(const void *keys, const uint8_t *labels, int64_t count, fg_pairs *pairs);
+} fg_key_kernels;
+
+FG_DISPATCH(fg_key_kernels, keys32)
+FG_DISPATCH(fg_key_kernels, keys64)
+
+static inline const fg_key_kernels *fg_keys(fg_type type) { return fg_key_size(type) == 8 ? fg_keys64() : fg_keys32(); }

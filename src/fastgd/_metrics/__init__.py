@@ -1,0 +1,1 @@
+"""Ranking metrics, all on the one sorted walk in csrc/drivers/ranks."""

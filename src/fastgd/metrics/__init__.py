@@ -1,3 +1,0 @@
-"""Ranking metrics."""
-
-__all__: list[str] = []

@@ -1,1 +1,0 @@
-py.install_sources('__init__.py', subdir: 'fastgd/metrics')
