@@ -4,17 +4,23 @@ pytest-benchmark times every contender. The summary gives, per workload, the rat
 pure-Python reference and to the limit, and marks a missed floor. It never fails on a time.
 """
 
+import collections
+import contextlib
 import dataclasses
 import json
+import math
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_limits
 
-IDLE = 0.15  # seconds for another library's idle threads to stop spinning
-BUDGET = 0.5  # seconds of repeats per contender and thread count
+IDLE = 0.12  # seconds for another library's idle threads to stop spinning
+BUDGET = 0.3  # seconds of repeats per contender and thread count
+HOPELESS = 3  # a slow peer this many times slower than another is timed only once
 ROWS = []
+REPORTS = collections.defaultdict(list)
 
 
 @dataclasses.dataclass
@@ -37,12 +43,22 @@ def show_time(seconds):
     return f"{seconds / size:.3g} {unit}"
 
 
+@contextlib.contextmanager
+def one_thread():
+    numba = sys.modules.get("numba")
+    with threadpool_limits(1), contextlib.ExitStack() as stack:
+        if numba:
+            stack.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(1)
+        yield
+
+
 @pytest.fixture
 def best_time(request, benchmark):
     """Time a function with pytest-benchmark, under its own name, and return (seconds, its result)."""
     session = request.config._benchmarksession
 
-    def measure(name, function):
+    def measure(name, function, rival=math.inf):
         time.sleep(IDLE)
         start = time.perf_counter()
         result = function()
@@ -54,12 +70,14 @@ def best_time(request, benchmark):
             logger=session.logger,
             warner=request.node.warn,
             disabled=False,
-            **session.options
-            | {"max_time": BUDGET, "min_rounds": 5 if first < 0.3 else 2 if first < 5 else 1},
+            **session.options | {"max_time": BUDGET},
         )
         timer.group, timer.name, timer.fullname = request.node.name, name, f"{request.node.nodeid}::{name}"
-        timer(function)
-        return min(first, timer.stats.stats.min), result
+        if first < 0.01:
+            timer(function)
+        elif first < HOPELESS * rival or first < 0.1:
+            timer.pedantic(function, rounds=max(1 if first > 1 else 3, int(BUDGET / first)))
+        return min(first, timer.stats.stats.min if timer.stats else first), result
 
     benchmark.skipped = True  # only its class is used
     return measure
@@ -77,10 +95,11 @@ def race(best_time):
         seconds, answer = best_time("fastgd", ours)
         times = {}
         for name, peer in peers.items():
-            threaded, result = best_time(name, peer)
+            rival = min(times.values(), default=math.inf)
+            threaded, result = best_time(name, peer, rival)
             agree(answer, result)
-            with threadpool_limits(1):
-                times[name] = min(threaded, best_time(f"{name}, one thread", peer)[0])
+            with one_thread():
+                times[name] = min(threaded, best_time(f"{name}, one thread", peer, rival)[0])
         if reference:
             reference, result = best_time("reference", reference)
             agree(answer, result)
@@ -89,6 +108,12 @@ def race(best_time):
         ROWS.append(Row(call, workload, seconds, times, floor, reference, limit))
 
     return run
+
+
+@pytest.fixture
+def report():
+    """Add a line to the summary's table that has this heading."""
+    return lambda heading, line: REPORTS[heading].append(line)
 
 
 def table(rows):
@@ -111,6 +136,10 @@ def table(rows):
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    for heading, lines in REPORTS.items():
+        terminalreporter.line(f"\n| {heading} |\n" + "|---" * (1 + heading.count("|")) + "|")
+        for line in lines:
+            terminalreporter.line(f"| {line} |")
     if ROWS:
         terminalreporter.section("ratios")
         for line in table(ROWS):

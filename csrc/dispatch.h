@@ -20,10 +20,10 @@ void fg_set_isa(int isa);
 #define FG_TABLE_ADDRESS(unit, isa) &fg_##unit##_##isa
 
 /* Defines `const type *fg_<unit>(void)`, which returns the table for the set in use. */
-#define FG_DISPATCH(type, unit)                                                                              \
-    extern const type FG_EACH_ISA(FG_TABLE_NAME, unit);                                                      \
-    static inline const type *fg_##unit(void)                                                                \
-    {                                                                                                        \
-        static const type *const tables[] = {FG_EACH_ISA(FG_TABLE_ADDRESS, unit)};                           \
-        return tables[fg_get_isa()];                                                                         \
+#define FG_DISPATCH(type, unit)                                                                                        \
+    extern const type FG_EACH_ISA(FG_TABLE_NAME, unit);                                                                \
+    static inline const type *fg_##unit(void)                                                                          \
+    {                                                                                                                  \
+        static const type *const tables[] = {FG_EACH_ISA(FG_TABLE_ADDRESS, unit)};                                     \
+        return tables[fg_get_isa()];                                                                                   \
     }

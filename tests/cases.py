@@ -19,9 +19,7 @@ def unsorted(X):
 
 def duplicated(X):
     matrix = sp.csr_array(X)
-    return sp.csr_array(
-        (np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape
-    )
+    return sp.csr_array((np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape)
 
 
 def padded(X):
@@ -64,9 +62,7 @@ def problem(loss, n, d, *, extras=False, classes=3, density=0.7, seed=0):
 
 def plain(X, y, w, options):
     """The same problem as lists, for the reference."""
-    lists = {
-        name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in options.items()
-    }
+    lists = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in options.items()}
     return X.tolist(), y.tolist(), np.atleast_2d(w).tolist(), lists
 
 
@@ -88,9 +84,7 @@ SCORES = {
     "falling": lambda rng, n: -np.sort(rng.normal(size=n)),
     "nearly sorted": _nearly_sorted,
     "every exponent": lambda rng, n: rng.choice([-1, 1, np.inf], n) * 2.0 ** rng.integers(-1074, 1023, n),
-    "crowded": lambda rng, n: np.where(
-        rng.random(n) < 0.9, 1 + rng.integers(0, n, n) * 2e-16, rng.lognormal(0, 99, n)
-    ),
+    "crowded": lambda rng, n: np.where(rng.random(n) < 0.9, 1 + rng.integers(0, n, n) * 2e-16, rng.lognormal(0, 99, n)),
 }
 
 

@@ -5,9 +5,7 @@ import pytest
 import fastgd
 from fastgd import _core
 
-hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
-)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 
 

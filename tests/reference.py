@@ -109,6 +109,4 @@ def auc(y, scores, weights=None, ties=0.5):
     positives, negatives = [row[1:] for row in rows if row[0]], [row[1:] for row in rows if not row[0]]
     wins = sum(u * v for a, u in positives for b, v in negatives if a > b)
     draws = sum(u * v for a, u in positives for b, v in negatives if a == b)
-    return float(
-        (wins + Fraction(ties) * draws) / (sum(u for _, u in positives) * sum(v for _, v in negatives))
-    )
+    return float((wins + Fraction(ties) * draws) / (sum(u for _, u in positives) * sum(v for _, v in negatives)))

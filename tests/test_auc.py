@@ -17,9 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastgd
 
-rows = st.lists(
-    st.tuples(st.booleans(), st.floats(allow_nan=False) | st.integers(-2, 2).map(float)), max_size=60
-)
+rows = st.lists(st.tuples(st.booleans(), st.floats(allow_nan=False) | st.integers(-2, 2).map(float)), max_size=60)
 samples = rows.map(lambda drawn: tuple(map(np.array, zip(*drawn, (True, 0.0), (False, 1.0), strict=True))))
 
 
@@ -151,24 +149,18 @@ def test_partial_auc_matches_scikit_learn(max_fpr, kind, rng):
     y, scores = scored(kind, 400)
     for weights in (None, rng.random(400)):
         options = {"max_fpr": max_fpr, "sample_weight": weights}
-        assert fastgd.auc(y, scores, **options) == pytest.approx(
-            roc_auc_score(y, scores, **options), rel=1e-12
-        )
+        assert fastgd.auc(y, scores, **options) == pytest.approx(roc_auc_score(y, scores, **options), rel=1e-12)
 
 
 def test_multiclass_and_multilabel_match_scikit_learn(rng):
     scores = rng.multinomial(20, [0.25] * 4, 300) / 20
     y = np.array(list("dcba"))[(scores + rng.random((300, 4))).argmax(axis=1)]
     table = np.c_[rng.random((300, 2)) < 0.3, y == "a", y != "a"]
-    for weights, average in itertools.product(
-        [None, rng.random(300)], ["macro", "weighted", "micro", None, "samples"]
-    ):
+    for weights, average in itertools.product([None, rng.random(300)], ["macro", "weighted", "micro", None, "samples"]):
         options = {"average": average, "sample_weight": weights}
         assert_allclose(fastgd.auc(table, scores, **options), roc_auc_score(table, scores, **options))
         if average != "samples":
-            assert_allclose(
-                fastgd.auc(y, scores, **options), roc_auc_score(y, scores, multi_class="ovr", **options)
-            )
+            assert_allclose(fastgd.auc(y, scores, **options), roc_auc_score(y, scores, multi_class="ovr", **options))
     counts = rng.integers(0, 3, 300)
     for average in ("macro", "weighted"):
         options = {"average": average, "multi_class": "ovo"}

@@ -119,18 +119,14 @@ def test_batch_gradients_average_to_the_full_gradient(loss, batch_size, count, s
     gradients = []
     for k in range(count):  # only update k of the epoch moves w
         moved = w.copy()
-        fastgd.sgd(
-            X, y, moved, step=1e-3 * (np.arange(count) == k), batch_size=batch_size, seed=seed, **options
-        )
+        fastgd.sgd(X, y, moved, step=1e-3 * (np.arange(count) == k), batch_size=batch_size, seed=seed, **options)
         gradients.append((w - moved) / 1e-3)
     assert_allclose(np.mean(gradients, 0), fastgd.gradient(X, y, w, **options), atol=1e-11)
 
 
 def test_every_permutation_is_equally_likely():
     orders = [
-        fastgd.sgd(np.ones((3, 1)), [0, 1, 2], np.zeros(1), step=1.0, epochs=1, seed=seed, trace=True).path[
-            1:3
-        ]
+        fastgd.sgd(np.ones((3, 1)), [0, 1, 2], np.zeros(1), step=1.0, epochs=1, seed=seed, trace=True).path[1:3]
         for seed in range(1200)
     ]
     counts = np.unique(orders, axis=0, return_counts=True)[1]

@@ -8,10 +8,10 @@ typedef union {
     int64_t wide;
 } blas_int;
 
-typedef void gemm_routine(char *, char *, blas_int *, blas_int *, blas_int *, double *, double *, blas_int *,
-                          double *, blas_int *, double *, double *, blas_int *);
-typedef void gemv_routine(char *, blas_int *, blas_int *, double *, double *, blas_int *, const double *,
+typedef void gemm_routine(char *, char *, blas_int *, blas_int *, blas_int *, double *, double *, blas_int *, double *,
                           blas_int *, double *, double *, blas_int *);
+typedef void gemv_routine(char *, blas_int *, blas_int *, double *, double *, blas_int *, const double *, blas_int *,
+                          double *, double *, blas_int *);
 
 static gemm_routine *dgemm;
 static gemv_routine *dgemv;
@@ -49,9 +49,9 @@ void fg_gemm(int64_t m, int64_t n, int64_t k, double alpha, fg_operand A, fg_ope
         for (int64_t j = 0; j < n; j += columns)
             for (int64_t l = 0; l < k; l += depth)
                 dgemm(B.transposed ? "T" : "N", A.transposed ? "T" : "N", put(size, fg_min(columns, n - j)),
-                      put(size + 1, fg_min(rows, m - i)), put(size + 2, fg_min(depth, k - l)), &alpha,
-                      at(B, l, j), put(size + 3, B.stride), at(A, i, l), put(size + 4, A.stride), &one,
-                      at(C, i, j), put(size + 5, C.stride));
+                      put(size + 1, fg_min(rows, m - i)), put(size + 2, fg_min(depth, k - l)), &alpha, at(B, l, j),
+                      put(size + 3, B.stride), at(A, i, l), put(size + 4, A.stride), &one, at(C, i, j),
+                      put(size + 5, C.stride));
 }
 
 void fg_gemv(int64_t m, int64_t n, double alpha, fg_operand A, const double *x, double *y)
@@ -62,6 +62,6 @@ void fg_gemv(int64_t m, int64_t n, double alpha, fg_operand A, const double *x, 
     blas_int size[4];
     for (int64_t i = 0; length && i < lines; i += together)
         dgemv(A.transposed ? "N" : "T", put(size, length), put(size + 1, fg_min(together, lines - i)), &alpha,
-              A.values + i * A.stride, put(size + 2, A.stride), A.transposed ? x + i : x, put(size + 3, 1),
-              &one, A.transposed ? y : y + i, size + 3);
+              A.values + i * A.stride, put(size + 2, A.stride), A.transposed ? x + i : x, put(size + 3, 1), &one,
+              A.transposed ? y : y + i, size + 3);
 }

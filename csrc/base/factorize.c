@@ -86,8 +86,8 @@ fg_status fg_factorize(const char *records, int64_t count, int64_t size, int64_t
         for (int64_t i = 0; i < length; i++) {
             const char *record = records + (first + i) * size;
             slot *at = slots + (hashes[i] & (capacity - 1));
-            while (at->code && (at->hash != hashes[i] ||
-                                (size > 8 && !same(record, records + firsts[at->code - 1] * size, size))))
+            while (at->code &&
+                   (at->hash != hashes[i] || (size > 8 && !same(record, records + firsts[at->code - 1] * size, size))))
                 at = slots + ((uint64_t)(at + 1 - slots) & (capacity - 1));
             if (!at->code) {
                 firsts[found] = first + i;

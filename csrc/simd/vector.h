@@ -123,14 +123,14 @@ FG_INLINE void vstore_some(double *to, vdouble v, int64_t count)
 
 /* Runs the statement for each vector of an array: `at` is its first index and `lanes` its length. The
  * statement is compiled twice, so that whole vectors pay nothing for the last one. */
-#define FG_EACH_VECTOR(at, lanes, count, ...)                                                                \
-    do {                                                                                                     \
-        int64_t at = 0;                                                                                      \
-        for (const int64_t lanes = DOUBLES, last_ = (count) - DOUBLES; at <= last_; at += lanes) {           \
-            __VA_ARGS__;                                                                                     \
-        }                                                                                                    \
-        if (at < (count)) {                                                                                  \
-            const int64_t lanes = (count) - at;                                                              \
-            __VA_ARGS__;                                                                                     \
-        }                                                                                                    \
+#define FG_EACH_VECTOR(at, lanes, count, ...)                                                                          \
+    do {                                                                                                               \
+        int64_t at = 0;                                                                                                \
+        for (const int64_t lanes = DOUBLES, last_ = (count) - DOUBLES; at <= last_; at += lanes) {                     \
+            __VA_ARGS__;                                                                                               \
+        }                                                                                                              \
+        if (at < (count)) {                                                                                            \
+            const int64_t lanes = (count) - at;                                                                        \
+            __VA_ARGS__;                                                                                               \
+        }                                                                                                              \
     } while (0)

@@ -255,9 +255,7 @@ def sgd(
     >>> w.round(4)
     array([2., 1.])
     """
-    objective = Objective(
-        X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta, in_place=True, by_rows=True
-    )
+    objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta, in_place=True, by_rows=True)
     steps = Steps(step, decay, momentum, nesterov)
     batch = min(_inputs.integer(batch_size, "batch_size", 1), objective.rows)
     per_epoch = -(-objective.rows // batch)

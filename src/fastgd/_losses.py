@@ -45,13 +45,13 @@ def kernel_name(loss: str, outputs: int) -> str:
     return "softmax" if outputs > 1 else loss
 
 
-def targets(value: Data, loss: str, outputs: int = 1) -> Floats:
+def targets(value: Data, loss: str, outputs: int = 1, hint: str = "`fit` takes any labels") -> Floats:
     """`y` as the core reads it: real numbers, or classes that are already numbered."""
     array, missing = column(value, "y")
     refuse_missing(missing, "y")
     kind = LOSSES[loss]
     if kind.classifies and array.dtype.kind not in "fiub":
-        raise _wrong_labels(array, np.ones(len(array), bool), outputs)
+        raise _wrong_labels(array, np.ones(len(array), bool), outputs, hint)
     y = as_float64(array, "y")
     low, high, total, zeros, fractions = _core.summarise(y)
     if not math.isfinite(total):
@@ -62,16 +62,14 @@ def targets(value: Data, loss: str, outputs: int = 1) -> Floats:
     if kind.classifies:
         lowest, highest = -1 if outputs == 1 and not zeros else 0, max(outputs - 1, 1)
         if fractions or low < lowest or high > highest:
-            raise _wrong_labels(array, (y < lowest) | (y > highest) | (y % 1 != 0), outputs)
+            raise _wrong_labels(array, (y < lowest) | (y > highest) | (y % 1 != 0), outputs, hint)
     return y
 
 
-def _wrong_labels(y: Array, wrong: Array, outputs: int) -> ValueError:
+def _wrong_labels(y: Array, wrong: Array, outputs: int, hint: str) -> ValueError:
     row = wrong.argmax()
     if outputs > 1:
         allowed = f"the classes 0 to {outputs - 1}, one for each row of coefficients"
     else:
         allowed = "booleans, {0, 1} or {-1, 1} when there is one row of coefficients"
-    return ValueError(
-        f"y must hold {allowed}, but it is {y.item(row)!r} in row {row}. `fit` takes any labels"
-    )
+    return ValueError(f"y must hold {allowed}, but it is {y.item(row)!r} in row {row}. {hint}")

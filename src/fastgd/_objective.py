@@ -18,9 +18,7 @@ def offsets_of(value: Data, outputs: int) -> Floats:
         return _inputs.finite(value, "offset")
     array, missing = _inputs.unwrap(value, "offset")
     if array.ndim != 2 or array.shape[1] != outputs:
-        raise ValueError(
-            f"offset must have one column for each of the {outputs} classes, not shape {array.shape}"
-        )
+        raise ValueError(f"offset must have one column for each of the {outputs} classes, not shape {array.shape}")
     _inputs.refuse_missing(missing, "offset")
     array = as_float64(array, "offset")
     check_finite(array, "offset")
@@ -30,9 +28,7 @@ def offsets_of(value: Data, outputs: int) -> Floats:
 def refuse_overflow(X: Array | Sparse, what: str) -> NoReturn:
     """Name the cause of a result that is not finite: a bad value in X, or else an overflow."""
     _inputs.refuse_nonfinite(X)
-    raise ValueError(
-        f"{what} overflows float64: the values of X, y or the coefficients are too large"
-    ) from None
+    raise ValueError(f"{what} overflows float64: the values of X, y or the coefficients are too large") from None
 
 
 class Objective:
@@ -59,19 +55,17 @@ class Objective:
         self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
         _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
         self.X = _inputs.matrix(X, by_rows=by_rows)
-        self.rows, columns = self.X.shape
+        self.rows: int = self.X.shape[0]
         values = self.X.data if isinstance(self.X, Sparse) else self.X
         given = {"y": y, "sample_weight": sample_weight, "offset": offset}
-        self.inputs = {"X": values} | {
-            name: array for name, array in given.items() if type(array) is np.ndarray
-        }
+        self.inputs = {"X": values} | {name: array for name, array in given.items() if type(array) is np.ndarray}
 
         if in_place:
             self.w = _inputs.writable(w, "w", self.inputs)
         else:
             self.w, missing = _inputs.unwrap(w, "w")
             _inputs.refuse_missing(missing, "w")
-        self.outputs = self._count_outputs(columns)
+        self.outputs = self._count_outputs(self.X.shape[1])
         self.flat: Floats = as_float64(self.w, "w").flatten()
         if not math.isfinite(_core.summarise(self.flat)[2]):
             check_finite(self.flat.reshape(self.w.shape), "w")
@@ -90,7 +84,7 @@ class Objective:
         if shape in ((width,), (1, width)):
             return 1
         if len(shape) == 2 and shape[1] == width and shape[0] > 2:
-            return shape[0]
+            return len(self.w)
         parts = f"{columns} columns of X" + " and the intercept" * self.intercept
         raise ValueError(
             f"w must have shape ({width},), for the {parts}, or (k, {width}) for k >= 3 classes, not {shape}"
@@ -112,9 +106,7 @@ class Objective:
         """The risk with every coefficient 0, for which X need not be read."""
         offsets = None if self.offsets is None else self.offsets.ravel()
         blank = np.broadcast_to(0.0, (self.rows, 1))
-        problem = _core.Problem(
-            blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta
-        )
+        problem = _core.Problem(blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta)
         return problem.evaluate(np.zeros(self.outputs)) / self.total_weight
 
     def curvature(self) -> float:

@@ -46,8 +46,7 @@ class Run(NamedTuple):
     def __repr__(self) -> str:
         trace = "" if self.risks is None else f", trace of {len(self.risks)} records"
         return (
-            f"Run(n_iter={self.n_iter}, converged={self.converged}, risk={self.risk:.6g}, "
-            f"step={self.step:.6g}{trace})"
+            f"Run(n_iter={self.n_iter}, converged={self.converged}, risk={self.risk:.6g}, step={self.step:.6g}{trace})"
         )
 
 
@@ -88,13 +87,9 @@ class Steps:
         self.sequence: Floats | None = None
         if self.automatic:
             if step != "auto":
-                raise ValueError(
-                    f"step must be 'auto', a positive number or a sequence of steps, not {step!r}"
-                )
+                raise ValueError(f"step must be 'auto', a positive number or a sequence of steps, not {step!r}")
             self.size = math.nan
-        elif (
-            isinstance(step, list | tuple | range) or getattr(step, "shape", ()) or hasattr(step, "to_pylist")
-        ):
+        elif isinstance(step, list | tuple | range) or getattr(step, "shape", None) or hasattr(step, "to_pylist"):
             self.size, self.sequence = 1.0, _inputs.finite(step, "step").copy()
             if self.sequence.min() < 0:
                 raise ValueError(f"step is negative at update {(self.sequence < 0).argmax()}")
@@ -113,11 +108,7 @@ class Steps:
 
 
 def _trace_room(trace: bool | int, updates: int, size: int) -> tuple[int, Floats | None, Floats | None]:
-    every = (
-        trace
-        if type(trace) is bool
-        else _inputs.integer(bool(trace) if type(trace) is np.bool_ else trace, "trace")
-    )
+    every = int(trace) if isinstance(trace, bool | np.bool_) else _inputs.integer(trace, "trace")
     if not every:
         return 0, None, None
     records = 1 + updates // every
@@ -129,9 +120,7 @@ def _trace_room(trace: bool | int, updates: int, size: int) -> tuple[int, Floats
     return every, np.empty(records), np.empty(records * size)
 
 
-def _relay(
-    callback: Callable[[int, Any], object], given: Data, objective: Objective
-) -> Callable[[int], object]:
+def _relay(callback: Callable[[int, Any], object], given: Data, objective: Objective) -> Callable[[int], object]:
     """Show the iterate to `callback` in the caller's own buffer, and take over what it changes there."""
     if not callable(callback):
         raise TypeError(f"callback must be callable, not {type(callback).__name__}")
@@ -200,9 +189,7 @@ def descend(
     return run
 
 
-def _judge(
-    objective: Objective, run: Run, start: Floats, first_risk: float, steps: Steps, batch: int | None
-) -> None:
+def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, steps: Steps, batch: int | None) -> None:
     """Raise if the run ended more than ten times as high as it started.
 
     From a start near the optimum, rounding, or SGD's noise, can multiply a tiny risk. So the start counts as at

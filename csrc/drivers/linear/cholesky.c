@@ -27,11 +27,11 @@ static void update_strip(void *context, int64_t strip, int worker)
             (fg_operand){panel, t->size, false}, (fg_operand){t->A + top * t->size + top, t->size, false});
 }
 
-#define SWAP(type, a, b)                                                                                     \
-    do {                                                                                                     \
-        type kept_ = (a);                                                                                    \
-        (a) = (b);                                                                                           \
-        (b) = kept_;                                                                                         \
+#define SWAP(type, a, b)                                                                                               \
+    do {                                                                                                               \
+        type kept_ = (a);                                                                                              \
+        (a) = (b);                                                                                                     \
+        (b) = kept_;                                                                                                   \
     } while (0)
 
 /* Exchanges variables k < p in the upper triangle, but for the diagonal. */
@@ -63,8 +63,7 @@ static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double t
     return pivot;
 }
 
-fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order,
-                      int64_t *rank)
+fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order, int64_t *rank)
 {
     fg_arena arena = {0};
     variable *v = fg_take(&arena, size, sizeof(variable));
@@ -135,8 +134,7 @@ static void solve_strip(void *context, int64_t strip, int worker)
     }
 }
 
-fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B,
-                              int64_t count)
+fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B, int64_t count)
 {
     if (count != 1) {
         int64_t strips = fg_ceil_div(count, PANEL);

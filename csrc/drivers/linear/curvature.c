@@ -27,7 +27,10 @@ double fg_norm(const double *x, int64_t count)
 
 fg_status fg_top_eigenvalue(const fg_problem *problem, const double *gram, int64_t enough, double *top)
 {
-    fg_problem quadratic = {.X = problem->X, .weights = problem->weights, .loss = {FG_SQUARED, 0, 0}, .outputs = 1,
+    fg_problem quadratic = {.X = problem->X,
+                            .weights = problem->weights,
+                            .loss = {FG_SQUARED, 0, 0},
+                            .outputs = 1,
                             .intercept = problem->intercept};
     int64_t width = fg_width(problem), all = problem->X.rows, rows = all / 4 > enough ? enough : all;
     fg_arena arena = {0};
@@ -56,8 +59,8 @@ fg_status fg_top_eigenvalue(const fg_problem *problem, const double *gram, int64
             memset(image, 0, (size_t)width * sizeof(double));
             fg_gemv(width, width, 1, (fg_operand){(double *)gram, width, false}, v, image);
         } else {
-            status = fg_run_pass(&pass, &(fg_request){.w = v, .picks = picks, .count = rows, .gradient = image},
-                                 &poison);
+            status =
+                fg_run_pass(&pass, &(fg_request){.w = v, .picks = picks, .count = rows, .gradient = image}, &poison);
         }
         double before = *top;
         length = fg_norm(image, width) + poison;

@@ -5,8 +5,7 @@
 
 enum { PIECES = 8 };
 
-void fg_open_feed(fg_feed *feed, const fg_problem *problem, const fg_options *options, int64_t longest,
-                  fg_arena *arena)
+void fg_open_feed(fg_feed *feed, const fg_problem *problem, const fg_options *options, int64_t longest, fg_arena *arena)
 {
     const fg_matrix *X = &problem->X;
     int64_t length = options->sampling == FG_REPLACE ? fg_round_up(X->rows, options->batch) : X->rows;
@@ -17,8 +16,8 @@ void fg_open_feed(fg_feed *feed, const fg_problem *problem, const fg_options *op
 
     bool sparse = X->layout == FG_SPARSE;
     int64_t values = longest * fg_row_length(X), size = X->single ? 4 : 8;
-    if (options->sampling != FG_CYCLIC && fg_beyond_cache(X) && longest >= 16 &&
-        fg_row_length(X) * size <= 2048 && values <= 1 << 17)
+    if (options->sampling != FG_CYCLIC && fg_beyond_cache(X) && longest >= 16 && fg_row_length(X) * size <= 2048 &&
+        values <= 1 << 17)
         feed->workers = fg_workers(sparse ? 2 : PIECES);
     if (feed->workers == 1)
         return;
@@ -66,7 +65,7 @@ static void draw(fg_feed *feed, int64_t needed)
 typedef struct {
     fg_feed *feed;
     int64_t rows, next, pieces;
-    fg_learner *learn;
+    fg_consumer *learn;
     void *context;
     fg_status status;
     bool fits;
@@ -108,7 +107,7 @@ static void run_task(void *context, int64_t task, int worker)
     }
 }
 
-fg_status fg_feed_rows(fg_feed *feed, int64_t rows, int64_t next, fg_learner *learn, void *context)
+fg_status fg_feed_rows(fg_feed *feed, int64_t rows, int64_t next, fg_consumer *learn, void *context)
 {
     rows = fg_min(rows, feed->length - feed->used);
     next = feed->workers > 1 && next >= 16 ? fg_min(next, feed->length - feed->used - rows) : 0;

@@ -27,7 +27,7 @@ void fg_open_feed(fg_feed *feed, const fg_problem *problem, const fg_options *op
                   fg_arena *arena);
 
 /* `source` has the sizes and weights of the whole problem, but perhaps only the rows that are picked. */
-typedef fg_status fg_learner(void *context, const fg_problem *source, const int64_t *picks, int64_t rows);
+typedef fg_status fg_consumer(void *context, const fg_problem *source, const int64_t *picks, int64_t rows);
 
 /* Passes the next `rows` rows, or those left of the epoch, to `learn`. The next call will ask for `next`. */
-fg_status fg_feed_rows(fg_feed *feed, int64_t rows, int64_t next, fg_learner *learn, void *context);
+fg_status fg_feed_rows(fg_feed *feed, int64_t rows, int64_t next, fg_consumer *learn, void *context);

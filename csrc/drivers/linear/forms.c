@@ -70,8 +70,10 @@ fg_status fg_enter_gram(fg_form *form, const double *w, const double *gradient, 
     form->anchor_gradient = form->anchor + width;
     form->move = form->anchor_gradient + width;
     set_anchor(form, w, gradient, value);
-    fg_gram_request request = {.X = problem->X, .view = {.count = problem->X.columns},
-                               .weights = problem->weights, .ones = problem->intercept};
+    fg_gram_request request = {.X = problem->X,
+                               .view = {.count = problem->X.columns},
+                               .weights = problem->weights,
+                               .ones = problem->intercept};
     fg_status status = fg_gram(&request, form->products, width);
     if (!status && isfinite(fg_vectors()->sum_abs(form->products, width * width)))
         form->kind = FG_GRAM;
@@ -89,7 +91,8 @@ static fg_status evaluate_gram(fg_form *form, const double *w, bool want_value, 
     fg_status status = multiply(form, width, form->move, gradient);
     *value = !want_value ? 0
                          : form->anchor_value + (vectors->dot(form->move, form->anchor_gradient, width) +
-                                                 vectors->dot(form->move, gradient, width)) / 2;
+                                                 vectors->dot(form->move, gradient, width)) /
+                                                    2;
     /* Rounding in XᵀSX counts in proportion to the distance from the anchor. So the anchor moves up when the
      * value has lost four digits to cancellation, and whenever a pass is cheap beside the steps since the last. */
     bool cancelled = want_value && *value < 1e-4 * form->anchor_value && form->refreshes++ < 16;

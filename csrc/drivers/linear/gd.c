@@ -92,8 +92,10 @@ static bool overshot(descent *d, double step)
     for (int64_t j = 0; j < size; j++)
         d->room[j] = d->it.w[j] - d->before[j];
     double moved = fg_form_inner(&d->form, d->room, d->room);
-    double bend = (fg_form_inner(&d->form, d->room, d->gradient) -
-                   fg_form_inner(&d->form, d->room, d->gradient_before)) / problem->total_weight + d->value * 0;
+    double bend =
+        (fg_form_inner(&d->form, d->room, d->gradient) - fg_form_inner(&d->form, d->room, d->gradient_before)) /
+            problem->total_weight +
+        d->value * 0;
     /* A quadratic falls for step · curvature < 2, and with Nesterov's momentum is stable up to 4/3. Any convex
      * function falls for at most 1. Poisson's curvature has no bound, so its step probes upwards too. */
     bool poisson = problem->loss.kind == FG_POISSON;

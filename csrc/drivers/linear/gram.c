@@ -73,8 +73,8 @@ static void add_sparse_rows(const job *work, const selection *chosen, const scra
     const fg_gram_request *request = &work->request;
     for (int64_t i = 0; i < chosen->block.count; i++) {
         int64_t row = fg_row(&chosen->block, i);
-        int64_t count = fg_stage(request->X.single)->list(&request->X, row, &request->view, room->positions,
-                                                          room->values);
+        int64_t count =
+            fg_stage(request->X.single)->list(&request->X, row, &request->view, room->positions, room->values);
         for (int64_t added = append(request, row, 1, room->values + count), j = 0; j < added; j++)
             room->positions[count++] = request->view.count + j;
         double root = chosen->block.picks ? chosen->roots[i] : 1;
@@ -96,8 +96,8 @@ static void add_block(const job *work, const selection *chosen, const scratch *r
 
     /* One-hot columns in dense storage are common, and two rows tell whether the block is mostly zeros. */
     for (int64_t i = 0; !work->banded && i < 2; i++)
-        nonzeros += outer->compress(room->staged + i * (count - 1) * work->stride, work->size, room->positions,
-                                    room->values);
+        nonzeros +=
+            outer->compress(room->staged + i * (count - 1) * work->stride, work->size, room->positions, room->values);
     if (work->banded || !cheaper_as_lists(nonzeros / 2, work->size)) {
         outer->dense(room->staged, count, G);
         return;
@@ -111,8 +111,8 @@ static void add_block(const job *work, const selection *chosen, const scratch *r
 static bool listed(const fg_gram_request *request)
 {
     const fg_matrix *X = &request->X;
-    return X->layout == FG_SPARSE && cheaper_as_lists(fg_row_length(X) * request->view.count / X->columns,
-                                                      fg_gram_size(request));
+    return X->layout == FG_SPARSE &&
+           cheaper_as_lists(fg_row_length(X) * request->view.count / X->columns, fg_gram_size(request));
 }
 
 static void run_slice(void *context, int64_t task, int worker)
@@ -215,6 +215,10 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
 
 fg_matrix fg_transposed(const fg_matrix *X)
 {
-    return (fg_matrix){.layout = X->layout == FG_BY_ROWS ? FG_BY_COLUMNS : FG_BY_ROWS, .single = X->single,
-                       .rows = X->columns, .columns = X->rows, .values = X->values, .stride = X->stride};
+    return (fg_matrix){.layout = X->layout == FG_BY_ROWS ? FG_BY_COLUMNS : FG_BY_ROWS,
+                       .single = X->single,
+                       .rows = X->columns,
+                       .columns = X->rows,
+                       .values = X->values,
+                       .stride = X->stride};
 }

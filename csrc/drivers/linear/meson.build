@@ -1,1 +1,4 @@
-core_sources += files('cholesky.c', 'curvature.c', 'feed.c', 'forms.c', 'gd.c', 'gram.c', 'pass.c', 'run.c', 'sgd.c')
+core_sources += files(
+  'cholesky.c', 'curvature.c', 'feed.c', 'forms.c', 'gd.c', 'gram.c', 'lasso.c', 'moments.c', 'online.c',
+  'pass.c', 'run.c', 'sgd.c',
+)

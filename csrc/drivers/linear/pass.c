@@ -15,7 +15,7 @@ enum {
     LOSS_WORK = 24,
     SPARSE_WORK = 4,
     PICKED_WORK = 5,
-    CHUNK_WORK = 24000, /* a few microseconds: the least that repays a hand-over to another thread */
+    CHUNK_WORK = 24000,  /* a few microseconds: the least that repays a hand-over to another thread */
     TASK_WORK = 1 << 26, /* the most between two looks for Ctrl-C */
     MAX_CHUNKS = 64,
     GEMM_FROM = 24,    /* outputs from which BLAS beats one product per output */
@@ -88,7 +88,11 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
             return;
         double *y = z + outputs * pass->stride;
         pass->scratch[worker] = (fg_scratch){
-            z, y, y + pass->stride, y + 2 * pass->stride, y + (outputs + 3) * pass->stride,
+            z,
+            y,
+            y + pass->stride,
+            y + 2 * pass->stride,
+            y + (outputs + 3) * pass->stride,
             pass->staged ? fg_take(arena, pass->block_rows * X->columns, sizeof(double)) : NULL,
             narrow && gradients ? fg_take_zeros(arena, size, sizeof(float)) : NULL,
         };
@@ -103,16 +107,18 @@ typedef struct {
     fg_matrix copy;
 } source;
 
-static void open_block(source *from, const fg_pass *pass, const fg_scratch *scratch, const fg_block *block,
-                       bool narrow)
+static void open_block(source *from, const fg_pass *pass, const fg_scratch *scratch, const fg_block *block, bool narrow)
 {
     const fg_matrix *X = &pass->problem->X;
     from->X = X;
     from->block = *block;
     if (pass->staged) {
         fg_stage(X->single)->copy(X, block, &(fg_view){.count = X->columns}, NULL, scratch->staged, X->columns);
-        from->copy = (fg_matrix){.rows = block->count, .columns = X->columns, .values = scratch->staged,
-                                 .stride = X->columns, .layout = FG_BY_ROWS};
+        from->copy = (fg_matrix){.rows = block->count,
+                                 .columns = X->columns,
+                                 .values = scratch->staged,
+                                 .stride = X->columns,
+                                 .layout = FG_BY_ROWS};
         from->X = &from->copy;
         from->block = (fg_block){0, block->count, NULL, 0};
     }
@@ -180,9 +186,15 @@ static double take_slopes(const fg_pass *pass, const fg_scratch *scratch, const 
 {
     const fg_problem *problem = pass->problem;
     fg_margins margins = {
-        block->count, problem->outputs, scratch->z, pass->stride,
-        gather(problem->y, block, scratch->y), gather(problem->weights, block, scratch->weights),
-        curvature ? curvature + block->first : NULL, problem->X.rows, want_value,
+        block->count,
+        problem->outputs,
+        scratch->z,
+        pass->stride,
+        gather(problem->y, block, scratch->y),
+        gather(problem->weights, block, scratch->weights),
+        curvature ? curvature + block->first : NULL,
+        problem->X.rows,
+        want_value,
     };
     bool indirect = curvature && block->gap;
     if (indirect) {

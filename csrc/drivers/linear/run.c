@@ -19,8 +19,7 @@ void fg_schedule(const fg_options *options, int64_t first, int64_t count, double
         out[i] *= (left - i) * share * (left - i) * share;
 }
 
-void fg_record(const fg_problem *problem, const fg_options *options, fg_outcome *outcome, const double *w,
-               double risk)
+void fg_record(const fg_problem *problem, const fg_options *options, fg_outcome *outcome, const double *w, double risk)
 {
     options->risks[outcome->records] = isnan(risk) ? INFINITY : risk;
     memcpy(options->path + outcome->records++ * fg_size(problem), w, (size_t)fg_size(problem) * sizeof(double));

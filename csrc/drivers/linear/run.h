@@ -55,5 +55,4 @@ FG_INLINE bool fg_trace_due(const fg_options *options, const fg_outcome *outcome
     return options->trace_every && outcome->updates == outcome->records * options->trace_every;
 }
 
-void fg_record(const fg_problem *problem, const fg_options *options, fg_outcome *outcome, const double *w,
-               double risk);
+void fg_record(const fg_problem *problem, const fg_options *options, fg_outcome *outcome, const double *w, double risk);

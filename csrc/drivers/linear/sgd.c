@@ -22,7 +22,7 @@ typedef struct {
     double *gradient, *slopes, *shown;
     bool by_row;
     int64_t count, longest; /* updates in the stretch under way, and in any */
-    bool finite;   /* whether every update so far could be made */
+    bool finite;            /* whether every update so far could be made */
 } descent;
 
 static fg_status update_batch(descent *d, const int64_t *picks, int64_t count, double step)
@@ -169,8 +169,12 @@ static void allocate(descent *d, fg_arena *arena)
     int64_t size = fg_size(problem), rows = problem->X.rows, batch = options->batch;
     bool sparse = problem->X.layout == FG_SPARSE;
     fg_iterate *it = &d->it;
-    *it = (fg_iterate){.problem = &d->current, .momentum = options->momentum, .nesterov = options->nesterov,
-                       .lazy = sparse && options->momentum == 0, .scale = 1, .capacity = -1};
+    *it = (fg_iterate){.problem = &d->current,
+                       .momentum = options->momentum,
+                       .nesterov = options->nesterov,
+                       .lazy = sparse && options->momentum == 0,
+                       .scale = 1,
+                       .capacity = -1};
     it->w = fg_take(arena, size, sizeof(double));
     it->velocity = options->momentum > 0 ? fg_take_zeros(arena, size, sizeof(double)) : NULL;
     it->sum = options->average ? fg_take_zeros(arena, size, sizeof(double)) : NULL;

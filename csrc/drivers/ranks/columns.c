@@ -37,7 +37,8 @@ static uint64_t key_at(const job *work, const char *keys, int64_t i)
 
 static bool is_nan(const job *work, uint64_t key)
 {
-    uint64_t zero = UINT64_C(1) << (8 * work->size - 1), infinity = work->size == 8 ? UINT64_C(0x7ff) << 52 : 0xffu << 23;
+    uint64_t zero = UINT64_C(1) << (8 * work->size - 1),
+             infinity = work->size == 8 ? UINT64_C(0x7ff) << 52 : 0xffu << 23;
     return key > zero + infinity || key < zero - infinity;
 }
 
@@ -49,8 +50,13 @@ typedef struct {
 
 static column column_of(const job *work, char *keys, int64_t count, const uint8_t *labels, const double *weights)
 {
-    return (column){.sample = {count, {keys, work->size, fg_key_type(work->type)}, {(const char *)labels, 1, FG_UINT8},
-                               true, 1, weights, false}};
+    return (column){.sample = {count,
+                               {keys, work->size, fg_key_type(work->type)},
+                               {(const char *)labels, 1, FG_UINT8},
+                               true,
+                               1,
+                               weights,
+                               false}};
 }
 
 /* Drops NaN, and if asked zeros, into the worker's own labels and weights. */
@@ -114,8 +120,8 @@ static fg_status rank_column(const job *work, const scratch *room, const column 
     const fg_columns *table = work->table;
     fg_ranking ranking;
     ranking.arena = (fg_arena){0};
-    fg_status status = work->longest > LONG_COLUMN ? fg_rank(&ranking, &c->sample)
-                                                   : fg_rank_within(&ranking, &c->sample, room->room);
+    fg_status status =
+        work->longest > LONG_COLUMN ? fg_rank(&ranking, &c->sample) : fg_rank_within(&ranking, &c->sample, room->room);
     if (!status) {
         fg_pairs pairs = ranking.pairs, zeros = {0};
         int64_t upper = 0;
@@ -135,7 +141,9 @@ static fg_status rank_column(const job *work, const scratch *room, const column 
             double m = pairs.positives.high, n = pairs.negatives.high, smaller = fmin(m, n);
             bool listed = (double)pairs.distinct < m + n ||
                           (smaller > (double)table->tabulated && (m + n) * smaller * m * n <= table->exact_budget);
-            int64_t count = listed ? list_ties(&ranking, upper, (int64_t)(zeros.positives.high + zeros.negatives.high), room->ties) : 0;
+            int64_t count =
+                listed ? list_ties(&ranking, upper, (int64_t)(zeros.positives.high + zeros.negatives.high), room->ties)
+                       : 0;
             status = describe_test(work, &pairs, room->ties, count, table->tests + index * FG_TEST_FIELDS);
         }
     }
@@ -155,8 +163,8 @@ static fg_status rank_dense(const job *work, const scratch *room, int64_t first,
                 __builtin_prefetch(part->values.values + i * part->values.stride + (first + count - 1) * part->step);
             for (int64_t j = 0; j < count; j++) {
                 fg_column values = {part->values.values + (first + j) * part->step, part->values.stride, work->type};
-                nan |= fg_keys(work->type)->encode(&values, row, fg_min(length, part->rows - row),
-                                                   to + j * bytes + row * work->size);
+                nan |= fg_keys(work->type)
+                           ->encode(&values, row, fg_min(length, part->rows - row), to + j * bytes + row * work->size);
             }
         }
     fg_status status = nan && !table->omit_nan ? FG_BAD_INPUT : FG_OK;

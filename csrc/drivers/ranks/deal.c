@@ -64,7 +64,8 @@ static void tabulate_chunk(void *context, int64_t chunk, int worker)
     job *work = context;
     fg_counter *counter = &work->counters[worker];
     if (!work->given_up)
-        work->saw |= work->keys->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
+        work->saw |=
+            work->keys->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
     if (counter->used >= FG_SLOTS / 4)
         work->given_up = true;
 }
@@ -92,17 +93,19 @@ static fg_status count_scores(job *work)
                     labels[count] = label;
                     weights[count++] = (double)counter->slots[slot].counts[label];
                 }
-    work->ranking->sample = (fg_sample){count, {keys, (int64_t)work->size, fg_key_type(work->sample->scores.type)},
-                                        {(char *)labels, 1, FG_UINT8}, .weights = weights};
+    work->ranking->sample = (fg_sample){count,
+                                        {keys, (int64_t)work->size, fg_key_type(work->sample->scores.type)},
+                                        {(char *)labels, 1, FG_UINT8},
+                                        .weights = weights};
     return FG_OK;
 }
 
 static void add_bucket(job *work, int64_t first, int64_t end, bool side)
 {
     if (first < end)
-        work->ranking->buckets[work->ranking->bucket_count++] = (fg_bucket){
-            (char *)work->all.items + first * (int64_t)work->size, work->all.payload ? work->all.payload + first : NULL,
-            end - first, .side = side};
+        work->ranking->buckets[work->ranking->bucket_count++] =
+            (fg_bucket){(char *)work->all.items + first * (int64_t)work->size,
+                        work->all.payload ? work->all.payload + first : NULL, end - first, .side = side};
 }
 
 static void copy_chunk(void *context, int64_t chunk, int worker)
@@ -265,7 +268,10 @@ fg_status fg_deal(fg_ranking *ranking)
     fg_sample sample = ranking->sample;
     fg_arena *arena = &ranking->arena;
     int64_t rows = sample.count, count = fg_clamp(rows / 256, 256, MAX_PROBES);
-    job work = {ranking, &sample, fg_keys(sample.scores.type), fg_key_size(sample.scores.type),
+    job work = {ranking,
+                &sample,
+                fg_keys(sample.scores.type),
+                fg_key_size(sample.scores.type),
                 .chunks = fg_max(fg_clamp(rows >> 15, 2, 32), rows / TASK_ROWS),
                 .buckets = fg_min(rows / BUCKET_ROWS, MAX_BUCKETS)};
     work.workers = fg_workers(work.chunks);

@@ -87,7 +87,8 @@ static fg_status each_slice(job *work, fg_task task)
 {
     fg_status status = FG_OK;
     for (work->round = 0; !status && work->round < work->rounds; work->round++)
-        status = fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(work->chunks, fg_workers(work->chunks), task, work);
+        status =
+            fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(work->chunks, fg_workers(work->chunks), task, work);
     return status ? status : fg_saw_trouble(work->saw) ? FG_BAD_INPUT : FG_OK;
 }
 
@@ -97,7 +98,10 @@ static fg_sample group_sample(const job *work, int64_t group)
     return (fg_sample){work->starts[group + 1] - first,
                        {work->keys + first * size, size, fg_key_type(work->sample->scores.type)},
                        {(char *)work->labels + first, 1, FG_UINT8},
-                       true, 1, work->weights ? work->weights + first : NULL, false};
+                       true,
+                       1,
+                       work->weights ? work->weights + first : NULL,
+                       false};
 }
 
 static void report(const fg_groups *groups, int64_t group, const fg_pairs *pairs)
@@ -117,7 +121,8 @@ static void rank_some(void *context, int64_t task, int worker)
         if (sample.count > LARGE_GROUP)
             continue;
         if (sample.count <= TINY_GROUP && !sample.weights)
-            kernels->compare_all(sample.scores.values, work->labels + work->starts[group], sample.count, &ranking.pairs);
+            kernels->compare_all(sample.scores.values, work->labels + work->starts[group], sample.count,
+                                 &ranking.pairs);
         else
             fg_rank_within(&ranking, &sample, work->rooms[worker]);
         report(work->groups, group, &ranking.pairs);

@@ -131,5 +131,11 @@ static void place_bucket(void *context, int64_t b, int worker)
     fg_walks(sample->scores.type)->place(&work->ranking->buckets[b], sample, &work->others[b], (double *)work->out);
 }
 
-fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out) { return walk(ranking, true, tally_bucket, out); }
-fg_status fg_write_placements(const fg_ranking *ranking, double *out) { return walk(ranking, false, place_bucket, out); }
+fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out)
+{
+    return walk(ranking, true, tally_bucket, out);
+}
+fg_status fg_write_placements(const fg_ranking *ranking, double *out)
+{
+    return walk(ranking, false, place_bucket, out);
+}

@@ -80,6 +80,20 @@ FG_INLINE fg_precise within(sums of, int64_t count)
     return count ? (fg_precise){of.high[count - 1], of.low ? of.low[count - 1] : 0} : (fg_precise){0, 0};
 }
 
+void fg_move_origin(fg_tally *tally)
+{
+    double *high[2] = {tally->negatives, tally->positives}, *low[2] = {tally->negatives_low, tally->positives_low};
+    for (int c = 0; c < 2; c++) {
+        fg_precise origin = {high[c][-1], low[c] ? low[c][-1] : 0};
+        for (int64_t i = -1; i < tally->count; i++) {
+            fg_precise rest = fg_minus((fg_precise){high[c][i], low[c] ? low[c][i] : 0}, origin);
+            high[c][i] = rest.high;
+            if (low[c])
+                low[c][i] = rest.low;
+        }
+    }
+}
+
 void fg_merge_tallies(const fg_tally *a, const fg_tally *b, fg_tally *out)
 {
     sums from[2][2] = {{class_of(a, false), class_of(b, false)}, {class_of(a, true), class_of(b, true)}};

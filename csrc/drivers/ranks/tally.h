@@ -15,6 +15,9 @@ void fg_decode_keys(uint64_t *keys, int64_t count, fg_type type);
 /* The reverse, from a column of a 64-bit type. */
 void fg_encode_keys(const fg_column *scores, int64_t count, uint64_t *keys);
 
+/* Subtracts the entry before the first, which must exist, from that one and all the others. */
+void fg_move_origin(fg_tally *tally);
+
 /* The tally of the rows of both. `out` has room for both, and low parts if either has. */
 void fg_merge_tallies(const fg_tally *a, const fg_tally *b, fg_tally *out);
 

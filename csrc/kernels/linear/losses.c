@@ -43,9 +43,9 @@ FG_INLINE pointwise logistic(const fg_loss *loss, vdouble y, vdouble z)
 
 FG_INLINE pointwise hinge(const fg_loss *loss, vdouble y, vdouble z)
 {
-    (void)loss;
     vdouble gap = 1 - signed_by(y, z);
-    return (pointwise){vmax(gap, ZERO), vselect(gap > 0, signed_by(y, vsplat(-1)), ZERO), ZERO};
+    return (pointwise){vmax(gap, ZERO), vselect(gap > 0, signed_by(y, vsplat(-1)), ZERO),
+                       vselect(gap > 0, loss->damping / gap, ZERO)};
 }
 
 FG_INLINE pointwise squared_hinge(const fg_loss *loss, vdouble y, vdouble z)
@@ -119,14 +119,14 @@ FG_INLINE double run(loss_function *function, const fg_loss *loss, const fg_marg
                  : sweep(function, loss, block, slope_sum, false, false);
 }
 
-#define ENTRY_POINTS(name)                                                                                   \
-    static double name##_block(const fg_loss *loss, const fg_margins *block, double *slope_sums)             \
-    {                                                                                                        \
-        return run(name, loss, block, slope_sums);                                                           \
-    }                                                                                                        \
-    static double name##_slope(const fg_loss *loss, double y, double z)                                      \
-    {                                                                                                        \
-        return name(loss, vsplat(y), vsplat(z)).slope[0];                                                    \
+#define ENTRY_POINTS(name)                                                                                             \
+    static double name##_block(const fg_loss *loss, const fg_margins *block, double *slope_sums)                       \
+    {                                                                                                                  \
+        return run(name, loss, block, slope_sums);                                                                     \
+    }                                                                                                                  \
+    static double name##_slope(const fg_loss *loss, double y, double z)                                                \
+    {                                                                                                                  \
+        return name(loss, vsplat(y), vsplat(z)).slope[0];                                                              \
     }
 
 ENTRY_POINTS(squared)
@@ -180,8 +180,8 @@ FG_INLINE vdouble softmax_hessian_rows(const fg_margins *block, int64_t at, int6
     const double *p = block->curvature + at;
     vdouble mean = ZERO, weight = weights(block, at, lanes);
     for (int64_t c = 0; c < block->outputs; c++)
-        mean += vload_some(p + c * block->curvature_stride, lanes) *
-                vload_some(block->z + c * block->stride + at, lanes);
+        mean +=
+            vload_some(p + c * block->curvature_stride, lanes) * vload_some(block->z + c * block->stride + at, lanes);
     for (int64_t c = 0; c < block->outputs; c++) {
         double *z = block->z + c * block->stride + at;
         vstore(z, weight * vload_some(p + c * block->curvature_stride, lanes) * (vload_some(z, lanes) - mean));
@@ -193,8 +193,8 @@ static double softmax_block(const fg_loss *loss, const fg_margins *block, double
 {
     vdouble values = ZERO;
     FG_EACH_VECTOR(i, lanes, block->count,
-                   values += loss->kind == FG_SOFTMAX ? softmax_rows(block, i, lanes)
-                                                      : softmax_hessian_rows(block, i, lanes));
+                   values +=
+                   loss->kind == FG_SOFTMAX ? softmax_rows(block, i, lanes) : softmax_hessian_rows(block, i, lanes));
     for (int64_t c = 0; c < block->outputs; c++) {
         vdouble slopes = ZERO;
         for (int64_t i = 0; i < block->count; i += DOUBLES)

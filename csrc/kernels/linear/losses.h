@@ -6,8 +6,8 @@
 
 typedef struct {
     int64_t count, outputs;
-    double *z;      /* outputs × stride. In: the margins. Out: weight · dloss/dz. */
-    int64_t stride; /* count, rounded up to a whole vector or more */
+    double *z;                 /* outputs × stride. In: the margins. Out: weight · dloss/dz. */
+    int64_t stride;            /* count, rounded up to a whole vector or more */
     const double *y, *weights; /* NULL stands for zeros, and for ones */
     /* Optional, outputs × curvature_stride: weight · d²loss/dz². Softmax writes its probabilities instead,
      * and FG_SOFTMAX_HESSIAN reads them. */

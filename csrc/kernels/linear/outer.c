@@ -6,18 +6,17 @@
 
 enum { HEIGHT = 4, VECTORS = 3, PANEL = VECTORS * DOUBLES };
 
-FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, int64_t left, int vectors,
-                    double *G)
+FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, int64_t left, int vectors, double *G)
 {
     vdouble sums[HEIGHT][VECTORS] = {{{0}}};
     const double *a = A + top, *b = A + left;
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < rows; i++, a += stride, b += stride)
-        FG_UNROLL for (int r = 0; r < HEIGHT; r++)
-            FG_UNROLL for (int v = 0; v < vectors; v++)
+    for (int64_t i = 0; i < rows; i++, a += stride, b += stride) FG_UNROLL
+        for (int r = 0; r < HEIGHT; r++) FG_UNROLL
+            for (int v = 0; v < vectors; v++)
                 sums[r][v] += a[r] * vload(b + v * DOUBLES);
-    FG_UNROLL for (int r = 0; r < HEIGHT; r++)
-        FG_UNROLL for (int v = 0; v < vectors; v++) {
+    FG_UNROLL for (int r = 0; r < HEIGHT; r++) FG_UNROLL
+        for (int v = 0; v < vectors; v++) {
             double *to = G + (top + r) * stride + left + v * DOUBLES;
             vstore(to, vload(to) + sums[r][v]);
         }
@@ -39,8 +38,7 @@ static void dense(const double *A, int64_t rows, const fg_triangle *G)
     }
 }
 
-static void sparse(const int64_t *positions, const double *values, int64_t count, double weight,
-                   const fg_triangle *G)
+static void sparse(const int64_t *positions, const double *values, int64_t count, double weight, const fg_triangle *G)
 {
     bool sorted = true;
     for (int64_t a = 1; a < count; a++)

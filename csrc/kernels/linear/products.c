@@ -101,16 +101,16 @@ FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int v
     FG_UNROLL for (int v = 0; v < vectors; v++)
         parts[0][v] = parts[1][v] = (vreal){0};
     int64_t i = 0;
-    for (; i + 4 <= set->count; i += 4)
-        FG_UNROLL for (int r = 0; r < 4; r++) {
+    for (; i + 4 <= set->count; i += 4) FG_UNROLL
+        for (int r = 0; r < 4; r++) {
             const stored *x = line(set, picked, i, r) + column;
             FG_UNROLL for (int v = 0; v < vectors; v++)
                 parts[r % 2][v] += factors[i + r] * vread_some(x + v * LANES, v < vectors - 1 ? LANES : rest);
         }
-    for (int r = 0; i + r < set->count; r++)
-        FG_UNROLL for (int v = 0; v < vectors; v++)
-            parts[0][v] += factors[i + r] * vread_some(line(set, picked, i, r) + column + v * LANES,
-                                                       v < vectors - 1 ? LANES : rest);
+    for (int r = 0; i + r < set->count; r++) FG_UNROLL
+        for (int v = 0; v < vectors; v++)
+            parts[0][v] += factors[i + r] *
+                           vread_some(line(set, picked, i, r) + column + v * LANES, v < vectors - 1 ? LANES : rest);
     FG_UNROLL for (int v = 0; v < vectors; v++) {
         int64_t lanes = v < vectors - 1 ? LANES : rest;
         real *to = sums + column + v * LANES;
@@ -166,7 +166,8 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
         }
         vreal some = {0};
         FG_UNROLL for (int r = 0; r < 4; r++) {
-            for (int64_t j = 0; whole < 8 && j <= end; j += 64 / sizeof(stored)) /* too brief a loop to keep the hardware fetching */
+            for (int64_t j = 0; whole < 8 && j <= end;
+                 j += 64 / sizeof(stored)) /* too brief a loop to keep the hardware fetching */
                 __builtin_prefetch(x[r] + j + behind);
             dot[r] += vread_some(x[r] + end, rest) * last;
             some += factor[r] * vread_some(old[r] + end, rest);
@@ -219,8 +220,7 @@ FG_INLINE void sparse_margins(storage kind, const fg_matrix *given, fg_block blo
     }
 }
 
-FG_INLINE void sparse_accumulate(storage kind, const fg_matrix *given, fg_block block, const double *r,
-                                 real *sums)
+FG_INLINE void sparse_accumulate(storage kind, const fg_matrix *given, fg_block block, const double *r, real *sums)
 {
     const fg_matrix X = *given;
     for (int64_t i = 0; i < block.count; i++)
@@ -290,8 +290,8 @@ FG_INLINE void squares_of(storage kind, const fg_matrix *X, const fg_block *bloc
         const stored *x = (const stored *)X->values + entries.begin;
         int64_t length = entries.end - entries.begin, j = 0;
         vreal sums[2] = {{0}};
-        for (; j + 2 * LANES <= length; j += 2 * LANES)
-            FG_UNROLL for (int v = 0; v < 2; v++)
+        for (; j + 2 * LANES <= length; j += 2 * LANES) FG_UNROLL
+            for (int v = 0; v < 2; v++)
                 sums[v] += vread(x + j + v * LANES) * vread(x + j + v * LANES);
         for (; j < length; j += LANES) {
             vreal some = vread_some(x + j, fg_min(LANES, length - j));

@@ -12,9 +12,9 @@ FG_INLINE storage storage_of(const fg_matrix *X)
 }
 
 /* Calls function(storage, ...) with the storage of X as a constant. */
-#define BY_STORAGE(X, function, ...)                                                                         \
-    (storage_of(X) == DENSE   ? function(DENSE, __VA_ARGS__)                                                 \
-     : storage_of(X) == CSR32 ? function(CSR32, __VA_ARGS__)                                                 \
+#define BY_STORAGE(X, function, ...)                                                                                   \
+    (storage_of(X) == DENSE   ? function(DENSE, __VA_ARGS__)                                                           \
+     : storage_of(X) == CSR32 ? function(CSR32, __VA_ARGS__)                                                           \
                               : function(CSR64, __VA_ARGS__))
 
 FG_INLINE const stored *dense_row(const fg_matrix *X, int64_t row)
@@ -50,8 +50,8 @@ FG_INLINE real dense_dot(const stored *x, const real *w, int64_t length)
     vreal sums[4] = {{0}};
     int64_t j = 0;
     if (length >= 4 * LANES) {
-        for (; j + 4 * LANES <= length; j += 4 * LANES)
-            FG_UNROLL for (int v = 0; v < 4; v++)
+        for (; j + 4 * LANES <= length; j += 4 * LANES) FG_UNROLL
+            for (int v = 0; v < 4; v++)
                 sums[v] += vread(x + j + v * LANES) * vreal_load(w + j + v * LANES);
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }

@@ -4,16 +4,11 @@
 
 FG_INLINE double or_else(const double *array, int64_t i, double otherwise) { return array ? array[i] : otherwise; }
 
-FG_INLINE double transformed(const fg_matrix *X, const fg_view *view, double x, int64_t column)
-{
-    return (x - or_else(X->shift, column, 0)) * or_else(view->scale, column, 1);
-}
-
 /* Every column of a matrix stored by rows. */
 static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
                       double *out, int64_t stride)
 {
-    const double *shift = X->shift, *scale = view->scale;
+    const double *shift = X->shift;
     int64_t columns = X->columns;
     for (int64_t i = 0; i < block->count; i++, out += stride) {
         if (block->picks)
@@ -23,7 +18,7 @@ static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *
         double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
         FG_EACH_VECTOR(j, lanes, columns, {
             vdouble v = vread_some(x + j, lanes) - (shift ? vload_some(shift + j, lanes) : vsplat(row_shift));
-            vstore_some(out + j, (scale ? v * vload_some(scale + j, lanes) : v) * factor, lanes);
+            vstore_some(out + j, v * factor, lanes);
         });
     }
 }
@@ -37,12 +32,12 @@ static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_vie
     for (int64_t first = 0; first < view->count; first += GROUP) {
         int64_t width = fg_min(GROUP, view->count - first);
         const stored *x[GROUP];
-        double shift[GROUP], scale[GROUP];
+        double shift[GROUP];
         for (int g = 0; g < GROUP; g++) {
-            int64_t position = first + fg_min(g, width - 1), column = view->columns ? view->columns[position] : position;
+            int64_t position = first + fg_min(g, width - 1),
+                    column = view->columns ? view->columns[position] : position;
             x[g] = (const stored *)X->values + column * across;
             shift[g] = or_else(X->shift, column, 0);
-            scale[g] = or_else(view->scale, column, 1);
         }
         uintptr_t next = (uintptr_t)(GROUP * across) * sizeof(stored);
         for (int64_t i = 0; i < block->count; i++) {
@@ -53,7 +48,7 @@ static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_vie
                 vdouble v;
                 for (int lane = 0; lane < DOUBLES; lane++)
                     v[lane] = x[g + lane][row * down];
-                v = (v - vload(shift + g) - row_shift) * vload(scale + g) * factor;
+                v = (v - vload(shift + g) - row_shift) * factor;
                 vstore_some(out + i * stride + first + g, v, fg_min(DOUBLES, width - g));
             }
         }
@@ -72,7 +67,7 @@ FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, 
         int64_t column = column_of(kind, X, entries, e), position = view->positions ? view->positions[column] : column;
         if (position < 0)
             continue;
-        values[positions ? count : position] = factor * transformed(X, view, ((const stored *)X->values)[e], column);
+        values[positions ? count : position] = factor * (((const stored *)X->values)[e] - or_else(X->shift, column, 0));
         if (positions)
             positions[count] = position;
         count++;
@@ -80,8 +75,8 @@ FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, 
     return count;
 }
 
-static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
-                 double *out, int64_t stride)
+static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors, double *out,
+                 int64_t stride)
 {
     if (X->layout == FG_SPARSE) {
         for (int64_t i = 0; i < block->count; i++) {
@@ -100,4 +95,44 @@ static int64_t list(const fg_matrix *X, int64_t row, const fg_view *view, int64_
     return scatter(X, row, view, 1, positions, values);
 }
 
-const fg_stage_kernels FG_TABLE = {copy, list};
+FG_INLINE void moments_by_rows(storage kind, const fg_matrix *X, int64_t begin, int64_t end, const double *weights,
+                               double *restrict first, double *restrict second)
+{
+    const stored *x = X->values;
+    const double *shift = X->shift;
+    for (int64_t i = begin; i < end; i++) {
+        fg_span entries = entries_of(kind, X, i);
+        double h = or_else(weights, i, 1);
+        for (int64_t e = entries.begin; e < entries.end; e++) {
+            int64_t j = column_of(kind, X, entries, e);
+            double v = x[e] - or_else(shift, j, 0);
+            first[j] += h * v;
+            second[j] += h * v * v;
+        }
+    }
+}
+
+static void moments(const fg_matrix *given, int64_t begin, int64_t end, const double *weights, double *first,
+                    double *second)
+{
+    const fg_matrix X = *given;
+    if (X.layout != FG_BY_COLUMNS) {
+        BY_STORAGE(&X, moments_by_rows, &X, begin, end, weights, first, second);
+        return;
+    }
+    for (int64_t j = 0; j < X.columns; j++) {
+        const stored *x = (const stored *)X.values + j * X.stride + begin;
+        vdouble sums = {0}, squares = {0};
+        FG_EACH_VECTOR(i, lanes, end - begin, {
+            vdouble v = vread_some(x + i, lanes) - or_else(X.shift, j, 0);
+            vdouble weighted =
+                weights ? v * vload_some(weights + begin + i, lanes) : (vdouble)((vmask)v & vfirst_bytes(8 * lanes));
+            sums += weighted;
+            squares += weighted * v;
+        });
+        first[j] += vsum(sums);
+        second[j] += vsum(squares);
+    }
+}
+
+const fg_stage_kernels FG_TABLE = {copy, list, moments};

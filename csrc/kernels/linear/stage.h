@@ -1,4 +1,4 @@
-/* Copies of a few rows of X in float64, centred and scaled:  (x_ij - shift_j - row_shift_i) · scale_j. */
+/* Copies of a few rows of X in float64, centred:  x_ij - shift_j - row_shift_i. */
 #pragma once
 
 #include "dispatch.h"
@@ -9,16 +9,18 @@ typedef struct {
     int64_t count;
     const int64_t *columns;   /* the columns of X to take, in order */
     const int64_t *positions; /* sparse X with `columns`: where each column of X goes, or -1 */
-    const double *scale;      /* one per column of X */
     const double *row_shift;  /* dense X: one per row of X */
 } fg_view;
 
 typedef struct {
     /* Row i of the block, times factors[i] if those are given, goes to out + i·stride. */
-    void (*copy)(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
-                 double *out, int64_t stride);
+    void (*copy)(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors, double *out,
+                 int64_t stride);
     /* The same values of one sparse row as a list, of at most view->count entries. Returns its length. */
     int64_t (*list)(const fg_matrix *X, int64_t row, const fg_view *view, int64_t *positions, double *values);
+    /* Adds rows [begin, end) to the sums of `fg_moments`. */
+    void (*moments)(const fg_matrix *X, int64_t begin, int64_t end, const double *weights, double *first,
+                    double *second);
 } fg_stage_kernels;
 
 FG_DISPATCH(fg_stage_kernels, stage_f64)

@@ -144,8 +144,8 @@ FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t
     }
 }
 
-FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *steps,
-                          const fg_loss_kernels *losses, int64_t outputs)
+FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *steps, const fg_loss_kernels *losses,
+                          int64_t outputs)
 {
     const fg_problem p = *state->problem;
     fg_iterate copy = *state, *it = &copy; /* which no store through w can alias */
@@ -183,7 +183,8 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
         }
 
         if (kind != DENSE)
-            update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){.first = row, .count = 1}, z, FG_ROW_STRIDE);
+            update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){.first = row, .count = 1}, z,
+                             FG_ROW_STRIDE);
         for (int64_t c = 0; kind == DENSE && c < outputs; c++) {
             advance_all(rule_for(it, c * width, steps->steps[i], true), p.X.columns, z[c * FG_ROW_STRIDE],
                         dense_row(&p.X, row));
@@ -277,10 +278,12 @@ FG_INLINE bool gather_of(storage kind, const fg_problem *p, const fg_block *bloc
         int64_t length = entries.end - entries.begin;
         if (filled + length > to->capacity)
             return false;
-        memcpy((stored *)to->values + filled, (const stored *)p->X.values + entries.begin, (size_t)length * sizeof(stored));
+        memcpy((stored *)to->values + filled, (const stored *)p->X.values + entries.begin,
+               (size_t)length * sizeof(stored));
         if (kind != DENSE) {
             size_t size = kind == CSR64 ? 8 : 4;
-            memcpy((char *)to->indices + filled * size, (const char *)p->X.pattern.indices + entries.begin * size, length * size);
+            memcpy((char *)to->indices + filled * size, (const char *)p->X.pattern.indices + entries.begin * size,
+                   length * size);
             if (kind == CSR64)
                 ((int64_t *)to->indptr)[i + 1] = filled + length;
             else

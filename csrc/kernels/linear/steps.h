@@ -28,8 +28,7 @@ typedef struct {
     /* Lazy iterates: catches up the columns that the rows touch. */
     void (*catch_up)(fg_iterate *it, const fg_block *block);
     /* Lazy iterates: one update from the slopes of the rows, which lie `stride` apart for each output. */
-    void (*update_lazily)(fg_iterate *it, double step, const fg_block *block, const double *slopes,
-                          int64_t stride);
+    void (*update_lazily)(fg_iterate *it, double step, const fg_block *block, const double *slopes, int64_t stride);
     /* Copies the picked rows to the same places of `to`, and tells whether they fit. Sparse rows start at 0. */
     bool (*gather)(const fg_problem *problem, const fg_block *block, const fg_gathered *to);
 } fg_step_kernels;

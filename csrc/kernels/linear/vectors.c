@@ -6,8 +6,8 @@ static double dot(const double *a, const double *b, int64_t count)
 {
     vdouble sums[4] = {{0}};
     int64_t i = 0;
-    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES)
-        FG_UNROLL for (int v = 0; v < 4; v++)
+    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES) FG_UNROLL
+        for (int v = 0; v < 4; v++)
             sums[v] += vload(a + i + v * DOUBLES) * vload(b + i + v * DOUBLES);
     FG_EACH_VECTOR(j, lanes, count - i, sums[0] += vload_some(a + i + j, lanes) * vload_some(b + i + j, lanes));
     return vsum((sums[0] + sums[1]) + (sums[2] + sums[3]));
@@ -22,8 +22,7 @@ static double sum_abs(const double *x, int64_t count)
 
 static void add(double *y, double a, const double *x, int64_t count)
 {
-    FG_EACH_VECTOR(i, lanes, count,
-                   vstore_some(y + i, vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
+    FG_EACH_VECTOR(i, lanes, count, vstore_some(y + i, vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
 }
 
 static void drain(double *restrict y, float *restrict x, int64_t count)
@@ -37,8 +36,7 @@ static void drain(double *restrict y, float *restrict x, int64_t count)
 static void decays(double *out, int64_t first, int64_t count, double decay)
 {
     FG_EACH_VECTOR(i, lanes, count,
-                   vstore_some(out + i, vexp_negative(-decay * vlog1p((double)(first + i) + vlane_numbers())),
-                               lanes));
+                   vstore_some(out + i, vexp_negative(-decay * vlog1p((double)(first + i) + vlane_numbers())), lanes));
 }
 
 static fg_summary summarise(const double *x, int64_t count)

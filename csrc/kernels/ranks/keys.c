@@ -6,20 +6,20 @@
 enum { BLOCK = 512 };
 
 /* Runs the statement with `value` set to each of `count` values of a column from `first` on, at index i. */
-#define EACH_VALUE(type, column, ...)                                                                        \
-    do {                                                                                                     \
-        const int64_t stride = (column)->stride;                                                             \
-        const char *restrict from = (column)->values + first * stride;                                       \
-        if (stride == sizeof(type))                                                                          \
-            for (int64_t i = 0; i < count; i++) {                                                            \
-                type value = ((const type *)from)[i];                                                        \
-                __VA_ARGS__;                                                                                 \
-            }                                                                                                \
-        else                                                                                                 \
-            for (int64_t i = 0; i < count; i++) {                                                            \
-                type value = *(const type *)(from + i * stride);                                             \
-                __VA_ARGS__;                                                                                 \
-            }                                                                                                \
+#define EACH_VALUE(type, column, ...)                                                                                  \
+    do {                                                                                                               \
+        const int64_t stride = (column)->stride;                                                                       \
+        const char *restrict from = (column)->values + first * stride;                                                 \
+        if (stride == sizeof(type))                                                                                    \
+            for (int64_t i = 0; i < count; i++) {                                                                      \
+                type value = ((const type *)from)[i];                                                                  \
+                __VA_ARGS__;                                                                                           \
+            }                                                                                                          \
+        else                                                                                                           \
+            for (int64_t i = 0; i < count; i++) {                                                                      \
+                type value = *(const type *)(from + i * stride);                                                       \
+                __VA_ARGS__;                                                                                           \
+            }                                                                                                          \
     } while (0)
 
 /* A float's bits are its sign and its magnitude. */
@@ -43,18 +43,20 @@ static unsigned encode(const fg_column *scores, int64_t first, int64_t count, vo
     case FG_UINT32:
     case FG_UINT64: EACH_VALUE(item, scores, keys[i] = value); break;
     case FG_FLOAT32:
-    case FG_FLOAT64: EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= infinity - (value & ~TOP)); break;
+    case FG_FLOAT64:
+        EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= infinity - (value & ~TOP));
+        break;
     }
     return beyond & TOP ? FG_SAW_BAD : 0;
 }
 
 /* Labels become small codes first, so that the checks run on bytes. */
 #define CODE(value, minus_one) ((value) == 1 ? 1 : (value) == 0 ? 2 : (minus_one) ? 4 : 8)
-#define READ_LABELS(type, is_signed)                                                                         \
-    if (sample->any_labels)                                                                                  \
-        EACH_VALUE(type, &sample->labels, labels[i] = value == (type)positive);                              \
-    else                                                                                                     \
-        EACH_VALUE(type, &sample->labels, labels[i] = CODE(value, is_signed && value == (type)-1));          \
+#define READ_LABELS(type, is_signed)                                                                                   \
+    if (sample->any_labels)                                                                                            \
+        EACH_VALUE(type, &sample->labels, labels[i] = value == (type)positive);                                        \
+    else                                                                                                               \
+        EACH_VALUE(type, &sample->labels, labels[i] = CODE(value, is_signed && value == (type) - 1));                  \
     break
 
 static unsigned label(const fg_sample *sample, int64_t first, int64_t count, uint8_t *restrict labels)

@@ -9,8 +9,16 @@
 #include "base/precise.h"
 
 typedef enum {
-    FG_INT8, FG_UINT8, FG_INT16, FG_UINT16, FG_INT32, FG_UINT32, FG_FLOAT32, /* these have 32-bit keys */
-    FG_INT64, FG_UINT64, FG_FLOAT64,
+    FG_INT8,
+    FG_UINT8,
+    FG_INT16,
+    FG_UINT16,
+    FG_INT32,
+    FG_UINT32,
+    FG_FLOAT32, /* these have 32-bit keys */
+    FG_INT64,
+    FG_UINT64,
+    FG_FLOAT64,
 } fg_type;
 
 FG_INLINE size_t fg_key_size(fg_type type) { return type >= FG_INT64 ? 8 : 4; }

@@ -2,6 +2,7 @@ from .algebra import *
 from .batches import *
 from .descent import *
 from .linear import *
+from .online import *
 from .ranks import *
 from .runtime import *
 from .sparse import *

@@ -20,6 +20,17 @@ cdef extern from "fastgd.h" nogil:
     fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, c_bool transposed, double *B,
                                   int64_t count)
 
+    ctypedef struct fg_lasso:
+        const double *H
+        const double *l1
+        int64_t size
+        double *x
+        double *slopes
+        double negligible
+        c_bool finished
+
+    fg_status fg_minimise_lasso(fg_lasso *problem)
+
 cdef bint blas_loaded = False
 
 
@@ -83,3 +94,18 @@ def solve_triangular(const double[:, ::1] U not None, double[:, ::1] B not None,
     with nogil:
         status = fg_solve_triangular(&U[0, 0], B.shape[0], U.shape[1], transposed, &B[0, 0], B.shape[1])
     check(status)
+
+
+def minimise_lasso(const double[:, ::1] H not None, const double[::1] l1 not None, double[::1] x not None,
+                   double[::1] slopes not None, double negligible):
+    cdef fg_status status
+    cdef fg_lasso problem = fg_lasso(
+        H=&H[0, 0], l1=&l1[0], size=x.shape[0], x=&x[0], slopes=&slopes[0], negligible=negligible, finished=False
+    )
+    for length in (H.shape[0], H.shape[1], l1.shape[0], slopes.shape[0]):
+        require_length(length, problem.size)
+    load_blas()
+    with nogil:
+        status = fg_minimise_lasso(&problem)
+    check(status)
+    return problem.finished

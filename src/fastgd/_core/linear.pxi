@@ -42,7 +42,6 @@ cdef extern from "fastgd.h" nogil:
     ctypedef struct fg_view:
         int64_t count
         const int64_t *columns
-        const double *scale
         const double *row_shift
 
     ctypedef struct fg_gram_request:
@@ -60,6 +59,7 @@ cdef extern from "fastgd.h" nogil:
     double fg_penalty(const fg_problem *problem, const double *w)
     fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value)
     fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
+    fg_status fg_moments(const fg_matrix *X, const double *weights, double *first, double *second)
 
 cdef extern from "string.h" nogil:
     void *memset(void *to, int byte, size_t count)
@@ -168,7 +168,7 @@ cdef class Problem:
         return self.run(&request) == 0
 
 
-def gram(X, weights=None, *, shift=None, scale=None, row_shift=None, const int64_t[::1] columns=None,
+def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,
          bint ones=False, extra=None, double threshold=0, uint64_t seed=0):
     cdef fg_gram_request request
     cdef fg_status status
@@ -176,7 +176,6 @@ def gram(X, weights=None, *, shift=None, scale=None, row_shift=None, const int64
     memset(&request, 0, sizeof(request))
     view_matrix(&request.X, X)
     request.X.shift = optional(shift, request.X.columns)
-    request.view.scale = optional(scale, request.X.columns)
     request.view.row_shift = optional(row_shift, request.X.rows)
     request.view.count = request.X.columns
     if columns is not None:
@@ -194,3 +193,16 @@ def gram(X, weights=None, *, shift=None, scale=None, row_shift=None, const int64
         status = fg_gram(&request, &G[0, 0], G.shape[1])
     check(status)
     return result
+
+
+def moments(X, weights, shift, double[::1] first not None, double[::1] second not None):
+    cdef fg_matrix matrix
+    cdef fg_status status
+    view_matrix(&matrix, X)
+    matrix.shift = optional(shift, matrix.columns)
+    cdef const double *h = optional(weights, matrix.rows)
+    require_length(first.shape[0], matrix.columns)
+    require_length(second.shape[0], matrix.columns)
+    with nogil:
+        status = fg_moments(&matrix, h, &first[0], &second[0])
+    check(status)

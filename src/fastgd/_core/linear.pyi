@@ -39,7 +39,6 @@ def gram(
     weights: Floats | None = None,
     *,
     shift: Floats | None = None,
-    scale: Floats | None = None,
     row_shift: Floats | None = None,
     columns: Array | None = None,
     ones: bool = False,
@@ -47,3 +46,4 @@ def gram(
     threshold: float = 0,
     seed: int = 0,
 ) -> Floats: ...
+def moments(X: Array | Sparse, weights: Floats | None, shift: Floats | None, first: Floats, second: Floats) -> None: ...

@@ -12,6 +12,7 @@ cdef extern from "fastgd.h" nogil:
     fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out)
     double fg_average_precision(const fg_tally *tally)
     void fg_keep_corners(fg_tally *tally)
+    void fg_move_origin(fg_tally *tally)
     void fg_decode_keys(uint64_t *keys, int64_t count, fg_type type)
     void fg_encode_keys(const fg_column *scores, int64_t count, uint64_t *keys)
     void fg_merge_tallies(const fg_tally *a, const fg_tally *b, fg_tally *out)
@@ -48,6 +49,11 @@ cdef class Tally:
         with nogil:
             fg_keep_corners(&self.tally)
         return self.table[:, :self.tally.count + 1]
+
+    def from_origin(self):
+        with nogil:
+            fg_move_origin(&self.tally)
+        return self
 
     def merged(self, Tally other not None):
         cdef bint low = self.tally.positives_low != NULL or other.tally.positives_low != NULL

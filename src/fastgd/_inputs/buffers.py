@@ -35,9 +35,7 @@ def writable(value: Data, name: str, inputs: dict[str, Array]) -> Array:
 
 def _overlaps_itself(array: Array) -> bool:
     reach = array.itemsize
-    for stride, length in sorted(
-        (abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1
-    ):
+    for stride, length in sorted((abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1):
         if stride < reach:
             return True
         reach += stride * (length - 1)

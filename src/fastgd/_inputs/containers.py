@@ -25,6 +25,20 @@ def frame_columns(value: Data) -> tuple[list[Any], list[Data]] | None:
     return None
 
 
+def column_names(value: Data) -> list[Any] | None:
+    """The names of a data frame's columns, without touching the columns; None for anything else."""
+    if is_a(value, "pandas", "DataFrame"):
+        return value.columns.tolist()  # type: ignore[no-any-return]
+    if is_a(value, "polars", "DataFrame"):
+        return list(value.columns)
+    return value.column_names if is_a(value, "pyarrow", "Table", "RecordBatch") else None
+
+
+def select_columns(frame: Data, names: list[Any]) -> Data:
+    """A data frame of these columns, in this order."""
+    return frame.select(names) if is_a(frame, "pyarrow", "Table", "RecordBatch") else frame[names]
+
+
 def unwrap(value: Data, name: str) -> tuple[Array, Mask | None]:
     """`value` as an aligned array in native byte order, and where it is null or masked, if anywhere.
 

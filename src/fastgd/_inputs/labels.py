@@ -72,9 +72,7 @@ def _dictionary_of(value: Data, name: str) -> tuple[Data, Array] | None:
             values = value.unique().drop_nulls().cast(polars.String)
             codes = value.cast(polars.Enum(values)).to_physical().cast(polars.Int64).fill_null(-1)
             return values, codes.to_numpy()
-    elif is_a(value, "pyarrow", "Array", "ChunkedArray") and str(value.type).startswith(
-        ("string", "large_s", "dict")
-    ):
+    elif is_a(value, "pyarrow", "Array", "ChunkedArray") and str(value.type).startswith(("string", "large_s", "dict")):
         encoded = (value.combine_chunks() if hasattr(value, "chunks") else value).dictionary_encode()
         codes = np.asarray(encoded.indices.cast("int64").fill_null(-1))
         return _drop_unused(np.asarray(encoded.dictionary), codes)
@@ -96,6 +94,4 @@ def _sorted_distinct(values: Array, name: str) -> tuple[Array, Array]:
     except TypeError:
         kinds = describe(sorted({type(item).__name__ for item in items}))
         raise TypeError(f"{name} holds values that cannot be put in order; their types are {kinds}") from None
-    return np.fromiter(numbers, object, len(numbers)), np.fromiter(
-        map(numbers.get, items), np.int64, len(items)
-    )
+    return np.fromiter(numbers, object, len(numbers)), np.fromiter(map(numbers.get, items), np.int64, len(items))

@@ -83,9 +83,7 @@ def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
         if not (good := np.isfinite(table.data)).all():
             entry = good.argmin()
             row = np.searchsorted(table.indptr, entry, side="right") - 1
-            raise refuse_value(
-                table.data[entry], name, f"in row {row}, column {table.indices[entry]}"
-            ) from None
+            raise refuse_value(table.data[entry], name, f"in row {row}, column {table.indices[entry]}") from None
         return
     rows = max(1, 2**20 // table.shape[1])
     for start in range(0, len(table), rows):
@@ -106,9 +104,7 @@ def _to_floats(array: Array, name: str) -> Array:
 def _has_unit_stride(array: Array) -> bool:
     across, along = array.strides
     size = array.itemsize
-    return array.flags.c_contiguous or (
-        along == size and across >= size * array.shape[1] and across % size == 0
-    )
+    return array.flags.c_contiguous or (along == size and across >= size * array.shape[1] and across % size == 0)
 
 
 def _from_frame(value: Data, name: str, by_rows: bool) -> Array | None:
@@ -170,7 +166,5 @@ def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array],
     indices, indptr = np.ascontiguousarray(indices[:stored], index), np.ascontiguousarray(indptr, index)
     bad_line, duplicates = _core.inspect_sparse(indices, indptr, width)
     if bad_line >= 0:
-        raise _malformed(
-            name, f"{line} {bad_line} has an index outside 0 to {width - 1}, or indptr decreases"
-        )
+        raise _malformed(name, f"{line} {bad_line} has an index outside 0 to {width - 1}, or indptr decreases")
     return (np.ascontiguousarray(data[:stored]), indices, indptr), duplicates

@@ -52,9 +52,7 @@ def refuse_missing(missing: Mask | None, name: str) -> None:
 
 def refuse_value(value: float, name: str, place: str) -> ValueError:
     """The error for a `value` that is not finite."""
-    return ValueError(
-        f"{name} has {'a missing value (NaN)' if value != value else 'an infinite value'} {place}"
-    )
+    return ValueError(f"{name} has {'a missing value (NaN)' if value != value else 'an infinite value'} {place}")
 
 
 def as_float64(array: Array, name: str) -> Floats:
@@ -108,7 +106,7 @@ def relative(weights: Floats) -> Floats:
     return weights if 1e-10 < largest < 1e10 else np.ldexp(weights, -np.frexp(largest)[1])
 
 
-def check_lengths(reference: str, rows: int, **columns: Sized | None) -> None:
+def check_lengths(reference: str, rows: int, /, **columns: Sized | None) -> None:
     """Refuse `columns` that do not have as many `rows` as the argument named `reference`."""
     for name, values in columns.items():
         if values is not None and len(values) != rows:

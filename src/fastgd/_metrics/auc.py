@@ -128,9 +128,7 @@ class _Area:
         if self.max_fpr < 1 and self.ties != 0.5:
             raise ValueError("max_fpr measures the area under the ROC curve, on which ties is always 0.5")
 
-    def __call__(
-        self, labels: Array, scores: Array, weights: Floats | None, positive: int | None = None
-    ) -> float:
+    def __call__(self, labels: Array, scores: Array, weights: Floats | None, positive: int | None = None) -> float:
         if self.max_fpr == 1:
             return _core.auc(labels, scores, weights, self.ties, positive)
         tally, whole = _core.tally(labels if positive is None else labels == positive, scores, weights)
@@ -165,15 +163,11 @@ def _truth(rows: Rows, y_true: Data, labels: Data, columns: int) -> Array:
     rows.add("y_true", codes, missing)
     found = classes.tolist()
     if columns == 2 and len(found) <= 2:
-        raise ValueError(
-            "for two classes y_score must be one column, that of the positive class: y_score[:, 1]"
-        )
+        raise ValueError("for two classes y_score must be one column, that of the positive class: y_score[:, 1]")
     named = found if labels is None else _inputs.column(labels, "labels")[0].tolist()
     if len(named) != columns or len({*named}) != columns:
         source = "y_true has the classes" if labels is None else "`labels` is"
-        raise ValueError(
-            f"y_score has {columns} columns, but {source} {describe(named)}. `labels` must name each once"
-        )
+        raise ValueError(f"y_score has {columns} columns, but {source} {describe(named)}. `labels` must name each once")
     places = {label: place for place, label in enumerate(named)}
     if unnamed := [label for label in found if label not in places]:
         raise ValueError(f"y_true has classes that are not in `labels`: {describe(unnamed)}")
@@ -209,9 +203,7 @@ def _one_against_rest(
     return values, truth.sum(axis=0, dtype=float) if weights is None else np.einsum("i,ij->j", weights, truth)
 
 
-def _one_against_one(
-    area: _Area, truth: Array, scores: Array, weights: Floats | None
-) -> tuple[Floats, Floats]:
+def _one_against_one(area: _Area, truth: Array, scores: Array, weights: Floats | None) -> tuple[Floats, Floats]:
     """Hand and Till's measure for each pair of classes that occur, and the pair's size."""
     sizes = np.bincount(truth, weights).astype(float)
     members = np.split(np.argsort(truth, kind="stable"), np.cumsum(np.bincount(truth))[:-1])
@@ -220,8 +212,6 @@ def _one_against_one(
     for a, b in itertools.combinations(np.flatnonzero(sizes).tolist(), 2):
         rows = np.concatenate([members[a], members[b]])
         labels, some = truth[rows], None if weights is None else weights[rows]
-        values.append(
-            sum(area(labels, np.concatenate([blocks[a][c], blocks[b][c]]), some, c) for c in (a, b)) / 2
-        )
+        values.append(sum(area(labels, np.concatenate([blocks[a][c], blocks[b][c]]), some, c) for c in (a, b)) / 2)
         totals.append(sizes[a] + sizes[b])
     return np.array(values), np.array(totals)

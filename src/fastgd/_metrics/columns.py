@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core, _inputs
 from .._inputs import Sparse
 from .._inputs.matrix import compressed, is_sparse
-from .._types import Array, Data, Floats
+from .._types import Array, Data, Floats, Mask
 from .inference import ALTERNATIVES
 from .sample import Binary, Rows, comparable, omits, warn_undefined
 
@@ -36,14 +36,15 @@ class MannWhitneyResult(NamedTuple):
 def _tables(given: dict[str, Data], omit: bool) -> list[Array | Sparse]:
     """The inputs in one dtype that the core reads, all dense or all CSC, with NaN for what is omitted."""
     sparse = [compressed(value, name, "csc") for name, value in given.items() if is_sparse(value)]
-    parts = [(table.data, None) for table in sparse] or [_inputs.unwrap(v, name) for name, v in given.items()]
+    parts: list[tuple[Array, Mask | None]] = [(table.data, None) for table in sparse]
+    parts = parts or [_inputs.unwrap(v, name) for name, v in given.items()]
     for name, (array, missing) in zip(given, parts, strict=True):
         _inputs.numeric(array, name)
         _inputs.refuse_missing(None if omit else missing, name)
     # The core needs room for NaN, and a sparse table's zeros in the middle of a signed type.
-    needs = [np.empty(0, np.float32) for _, missing in parts if missing is not None] + [
-        np.empty(0, np.int8)
-    ] * len(sparse)
+    needs = [np.empty(0, np.float32) for _, missing in parts if missing is not None] + [np.empty(0, np.int8)] * len(
+        sparse
+    )
     dtype = _inputs.common_type([array for array, _ in parts] + needs)
     arrays = [array.astype(dtype, copy=False) for array, _ in parts]
     if dtype.kind == "O" or dtype.itemsize > 8:
@@ -53,9 +54,7 @@ def _tables(given: dict[str, Data], omit: bool) -> list[Array | Sparse]:
     arrays = [comparable(array, "X")[0] for array in arrays]
     if sparse:
         return [table._replace(data=array) for table, array in zip(sparse, arrays, strict=True)]
-    return [
-        a if gone is None else np.where(gone, np.nan, a) for a, (_, gone) in zip(arrays, parts, strict=True)
-    ]
+    return [a if gone is None else np.where(gone, np.nan, a) for a, (_, gone) in zip(arrays, parts, strict=True)]
 
 
 def _refuse_nan(table: Array | Sparse, name: str) -> None:
@@ -64,9 +63,7 @@ def _refuse_nan(table: Array | Sparse, name: str) -> None:
     elif (nan := _inputs.missing_or_nan(table.data, None)) is not None:
         entry = nan.argmax()
         column = np.searchsorted(table.indptr, entry, side="right") - 1
-        raise ValueError(
-            f"{name} has a missing value (NaN) in row {table.indices[entry]}, column {column}"
-        ) from None
+        raise ValueError(f"{name} has a missing value (NaN) in row {table.indices[entry]}, column {column}") from None
 
 
 def auc_columns(
@@ -152,9 +149,7 @@ def _fill_normal(tests: Floats, continuity: bool) -> None:
     if rest.any():
         u, m, n, cubes = tests[rest, :4].T
         total = m + n
-        spread = np.sqrt(
-            m * n / 6 * np.maximum((total - 1) * total * (total + 1) - cubes, 0) / (total * (total - 1))
-        )
+        spread = np.sqrt(m * n / 6 * np.maximum((total - 1) * total * (total + 1) - cubes, 0) / (total * (total - 1)))
         for place, sign in [(4, -1), (5, 1)]:
             z = np.divide(
                 sign * (u - m * n / 2) - continuity / 2,
@@ -177,9 +172,7 @@ def _along(x: Array, y: Array, axis: int | None) -> tuple[Array, Array, tuple[in
     try:
         shape = np.broadcast_shapes(x.shape[1:], y.shape[1:])
     except ValueError:
-        raise ValueError(
-            f"apart from `axis`, the shapes of x and y differ: {x.shape[1:]} and {y.shape[1:]}"
-        ) from None
+        raise ValueError(f"apart from `axis`, the shapes of x and y differ: {x.shape[1:]} and {y.shape[1:]}") from None
     x, y = (np.broadcast_to(a, (len(a), *shape)).reshape(len(a), math.prod(shape)) for a in (x, y))
     return x, y, shape
 
@@ -223,18 +216,14 @@ def mannwhitneyu(
         from scipy.sparse import csc_array
 
         axis = _inputs.integer(axis, "axis", -2, 1)
-        x, y = (
-            a if is_sparse(a) else csc_array(_tables({name: a}, omit)[0]) for name, a in [("x", x), ("y", y)]
-        )
+        x, y = (a if is_sparse(a) else csc_array(_tables({name: a}, omit)[0]) for name, a in [("x", x), ("y", y)])
         x, y = (x.T, y.T) if axis % 2 else (x, y)
     first, second = top, bottom = _tables({"x": x, "y": y}, omit)
     shape: tuple[int, ...] = top.shape[1:]
     if not isinstance(top, Sparse) and not isinstance(bottom, Sparse):
         top, bottom, shape = _along(top, bottom, axis)
     if sparse and top.shape[1] != bottom.shape[1]:
-        raise ValueError(
-            f"apart from `axis`, the shapes of x and y differ: {top.shape[1]} and {bottom.shape[1]}"
-        )
+        raise ValueError(f"apart from `axis`, the shapes of x and y differ: {top.shape[1]} and {bottom.shape[1]}")
     _inputs.matrix_shape(top.shape, "x")
     _inputs.matrix_shape(bottom.shape, "y")
 

@@ -197,10 +197,7 @@ def best_threshold(
     >>> fastgd.best_threshold([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], cost_fn=5)
     Threshold(threshold=0.35, tpr=1.0, fpr=0.5)
     """
-    costs = [
-        _inputs.number(1 if c is None else c, name)
-        for name, c in [("cost_fp", cost_fp), ("cost_fn", cost_fn)]
-    ]
+    costs = [_inputs.number(1 if c is None else c, name) for name, c in [("cost_fp", cost_fp), ("cost_fn", cost_fn)]]
     if not any(costs):
         raise ValueError("cost_fp and cost_fn cannot both be 0")
     cap = None if max_fpr is None else _inputs.number(max_fpr, "max_fpr", high=1, ends="[]")
@@ -220,6 +217,4 @@ def best_threshold(
     threshold = _scores_of(keys[max(best, 1) :][:1], sample).item()
     if not best:
         threshold = math.nan if threshold == math.inf else math.inf
-    return Threshold(
-        threshold, float(positives[best] / positives[-1]), float(negatives[best] / negatives[-1])
-    )
+    return Threshold(threshold, float(positives[best] / positives[-1]), float(negatives[best] / negatives[-1]))

@@ -83,18 +83,13 @@ def auc_by_group(
     keys, codes, lowest = _numbered(groups, rows)
     with Binary(rows, y_true, {"y_score": y_score}, sample_weight, pos_label) as sample:
         weights = sample.relative_weights()
-        table = _core.rank_groups(
-            sample.labels, sample.scores[0], weights, rows.kept(codes), lowest, len(keys), ties
-        )
+        table = _core.rank_groups(sample.labels, sample.scores[0], weights, rows.kept(codes), lowest, len(keys), ties)
     sizes = table[1] + table[2]
     if not sizes.all():
         keys, table, sizes = keys[sizes > 0], table[:, sizes > 0], sizes[sizes > 0]
     auc, counts = table[0], table[1:]
     sizes[np.isnan(auc)] = 0
-    if total := sizes.sum():
-        mean = _core.dot(sizes, np.fmax(auc, 0)) / float(total)
-    else:
-        mean = math.nan
+    mean = _core.dot(sizes, np.fmax(auc, 0)) / float(sizes.sum()) if sizes.any() else math.nan
     if weights is None or sample.weights is None:
         counts = counts.astype(np.int64)
     else:

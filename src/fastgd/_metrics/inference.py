@@ -11,12 +11,10 @@ import numpy as np
 
 from .. import _core, _inputs
 from .._types import Data, Floats
-from .sample import Binary, Rows, binary, warn_undefined
+from .sample import ONE_CLASS, Binary, Rows, binary, warn_undefined
 
 ALTERNATIVES = ("two-sided", "less", "greater")
-_TOO_FEW = (
-    "a class has at most one row, or a weight of at most 1 in all, which leaves no variance to estimate"
-)
+_TOO_FEW = "a class has at most one row, or a weight of at most 1 in all, which leaves no variance to estimate"
 
 
 class AUCInterval(NamedTuple):
@@ -54,9 +52,7 @@ class AUCTest(NamedTuple):
 
 def _check_counts(sample: Binary) -> None:
     if sample.weights is not None and not 1e-100 < sample.weights.max() < 1e100:
-        raise ValueError(
-            "sample_weight counts rows here, so its largest value must be between 1e-100 and 1e100"
-        )
+        raise ValueError("sample_weight counts rows here, so its largest value must be between 1e-100 and 1e100")
 
 
 def _variance(deviations: Floats, counts: Floats | None, total: float) -> float:
@@ -88,9 +84,7 @@ def _resample(positives: Floats, negatives: Floats, count: int, seed: int) -> Fl
     whole = all((counts == np.rint(counts)).all() for counts in (positives, negatives))
     if whole and m + n <= min(32 * len(positives), 2**32 - 1):
         reached = np.cumsum(negatives)
-        bounds = [
-            np.repeat(b.astype(np.uint32), positives.astype(np.intp)) for b in (reached - negatives, reached)
-        ]
+        bounds = [np.repeat(b.astype(np.uint32), positives.astype(np.intp)) for b in (reached - negatives, reached)]
         shares = [np.diff(np.r_[0 : rows : _core.BOOTSTRAP_BLOCK, rows]) / rows for rows in (m, n)]
 
         def some(size: int) -> Floats:
@@ -105,10 +99,8 @@ def _resample(positives: Floats, negatives: Floats, count: int, seed: int) -> Fl
         def some(size: int) -> Floats:
             sums = np.zeros((size, len(shares[1]) + 1))
             np.cumsum(rng.multinomial(n, shares[1], size), axis=1, out=sums[:, 1:])
-            twice: Floats = (rng.multinomial(m, shares[0], size) * (sums[:, lower] + sums[:, upper])).sum(
-                axis=1
-            )
-            return twice / (2.0 * m * n)
+            twice: Floats = (rng.multinomial(m, shares[0], size) * (sums[:, lower] + sums[:, upper])).sum(axis=1)
+            return np.asarray(twice / (2.0 * m * n))
 
     together = 1 + 2**18 // sum(map(len, shares))
     results = np.empty(count)
@@ -162,7 +154,7 @@ def auc_ci(
     _, positives, negatives = tally.table
     m, n = float(positives[-1]), float(negatives[-1])
     if min(m, n) <= 1:
-        warn_undefined(*([_TOO_FEW] if auc == auc else []))
+        warn_undefined(_TOO_FEW if auc == auc else ONE_CLASS)
         return AUCInterval(auc, math.nan, *((0.0, 1.0) if auc == auc else (auc, auc)))
     if auc in (0, 1) or len(tally) == 1:
         return AUCInterval(auc, 0.0, *_interval(auc, 0, level, min(m, n), 0))
@@ -176,7 +168,8 @@ def auc_ci(
         deviations *= 0.5 / other[-1]
         deviations -= mean
         variance += _variance(deviations, np.diff(own), own[-1])
-    return AUCInterval(auc, se := math.sqrt(variance), *_interval(auc, se, level, min(m, n), 0))
+    se = math.sqrt(variance)
+    return AUCInterval(auc, se, *_interval(auc, se, level, min(m, n), 0))
 
 
 def auc_test(
@@ -223,7 +216,7 @@ def auc_test(
     rest = 1 - shares if weights is None else weights - shares
     m, n = float(shares.sum()), float(rest.sum())
     if min(m, n) <= 1:
-        warn_undefined(*([_TOO_FEW] if diff == diff else []))
+        warn_undefined(_TOO_FEW if diff == diff else ONE_CLASS)
         return AUCTest(diff, math.nan, math.nan, math.nan, *((-1.0, 1.0) if diff == diff else (diff, diff)))
     gaps -= others
     variance = 0.0
@@ -235,8 +228,6 @@ def auc_test(
     if se == 0 and abs(diff) < 1e-14:
         return AUCTest(0.0, 0.0, 0.0, 1.0, 0.0, 0.0)
     z = diff / se if se else math.copysign(math.inf, diff)
-    tails = [
-        math.erfc(s * z / math.sqrt(2)) / 2 if se else 0.5 ** min(m, n) if s * z > 0 else 1.0 for s in (-1, 1)
-    ]
+    tails = [math.erfc(s * z / math.sqrt(2)) / 2 if se else 0.5 ** min(m, n) if s * z > 0 else 1.0 for s in (-1, 1)]
     pvalue = {"less": tails[0], "greater": tails[1], "two-sided": min(1.0, 2 * min(tails))}[alternative]
     return AUCTest(diff, se, z, pvalue, *_interval(diff, se, level, min(m, n), -1))

@@ -12,6 +12,7 @@ from .._errors import UndefinedMetricWarning
 from .._inputs.labels import describe
 from .._types import Array, Data, Floats, Mask
 
+ONE_CLASS = "y_true has only one class"
 _READABLE = "?bBhHiIlLqQfd"
 
 
@@ -42,9 +43,7 @@ def positive_label(found: Collection[Any], pos_label: Any, name: str = "y_true")
         raise ValueError(f"{name} must hold two classes, but it has the labels {describe(found)}")
     if pos_label is None:
         if not ({*found} <= {0, 1} or {*found} <= {-1, 1}):
-            raise ValueError(
-                f"{name} has the labels {describe(found)}: pass pos_label to say which is positive"
-            )
+            raise ValueError(f"{name} has the labels {describe(found)}: pass pos_label to say which is positive")
         return 1
     if np.ndim(pos_label):
         raise TypeError(f"pos_label must be a single label, not {pos_label!r}")
@@ -53,11 +52,9 @@ def positive_label(found: Collection[Any], pos_label: Any, name: str = "y_true")
     return pos_label
 
 
-def warn_undefined(reason: str = "y_true has only one class", stacklevel: int = 3) -> None:
+def warn_undefined(reason: str = ONE_CLASS, stacklevel: int = 3) -> None:
     """Tell the caller of a public function why its result is NaN."""
-    warnings.warn(
-        f"{reason}, so the result is undefined (NaN)", UndefinedMetricWarning, stacklevel=stacklevel
-    )
+    warnings.warn(f"{reason}, so the result is undefined (NaN)", UndefinedMetricWarning, stacklevel=stacklevel)
 
 
 class Rows:
@@ -76,7 +73,7 @@ class Rows:
         if not self.omit:
             _inputs.refuse_missing(missing, name)
         elif (missing := _inputs.missing_or_nan(array, missing)) is not None:
-            self.drop(missing if missing.ndim == 1 else missing.any(axis=1))
+            self.drop(missing if missing.ndim == 1 else np.asarray(missing.any(axis=1)))
         return array
 
     def drop(self, rows: Mask) -> None:
@@ -165,9 +162,7 @@ class Binary:
         if self.weights is not None and not self.weights.all():
             self.explain()
             kept = self.weights > 0
-            self.labels, self.weights, *self.scores = (
-                a[kept] for a in [self.labels, self.weights, *self.scores]
-            )
+            self.labels, self.weights, *self.scores = (a[kept] for a in [self.labels, self.weights, *self.scores])
         return self
 
     def relative_weights(self) -> Floats | None:

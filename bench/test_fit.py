@@ -1,0 +1,165 @@
+"""fit and prediction beside the best of several solvers.
+
+fastgd runs with its default tolerance. Each peer gets the loosest of its own tolerances that brings it within 1e-6 of
+the optimum. One that is already several times slower than the best so far without getting there is left out.
+"""
+
+import math
+import time
+
+import glum
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import snapml
+import tables
+from numpy.testing import assert_allclose
+from sklearn import linear_model as sk
+from sklearn.svm import LinearSVC
+from workloads import shape, table
+
+import fastgd
+from fastgd.sklearn import GDClassifier
+
+intel = pytest.importorskip("sklearnex.linear_model")
+pytestmark = pytest.mark.filterwarnings("ignore")
+GAP = 1e-6
+
+
+def logistic_peers(X, l2):
+    n, d = X.shape
+    solvers = ["newton-cholesky"] * (d < 1000) + ["lbfgs", "newton-cg", "liblinear"]
+    peers = {
+        f"scikit-learn {s}": lambda tol, most, s=s: sk.LogisticRegression(
+            C=1 / (l2 * n), solver=s, tol=tol, max_iter=most, intercept_scaling=100
+        )
+        for s in solvers
+    }
+    peers["intelex"] = lambda tol, most: intel.LogisticRegression(C=1 / (l2 * n), tol=tol, max_iter=most)
+    peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(
+        family="binomial", alpha=l2, l1_ratio=0, gradient_tol=tol, max_iter=most, solver="auto" if d < 1000 else "lbfgs"
+    )
+    peers["Snap ML"] = lambda tol, most: snapml.LogisticRegression(
+        regularizer=l2 * n, tol=tol, max_iter=most, fit_intercept=True, intercept_scaling=100, n_jobs=2
+    )
+    return peers
+
+
+def ridge_peers(X, l2):
+    n, d = X.shape
+    solvers = ["cholesky"] * (not sp.issparse(X)) + ["lsqr", "sparse_cg"]
+    peers = {f"scikit-learn {s}": lambda tol, most, s=s: sk.Ridge(l2 * n, solver=s, tol=tol, max_iter=most) for s in solvers}
+    if d < 1000:
+        peers["intelex"] = lambda tol, most: intel.Ridge(l2 * n)
+        peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(alpha=l2, l1_ratio=0, gradient_tol=tol)
+    peers["Snap ML"] = lambda tol, most: snapml.LinearRegression(
+        regularizer=l2 * n, tol=tol, max_iter=most, fit_intercept=True, intercept_scaling=100, n_jobs=2
+    )
+    return peers
+
+
+def race_fit(race, name, X, y, objective, candidates, floor):
+    numbers = np.unique(y, return_inverse=True)[1] if objective["loss"] in ("logistic", "squared_hinge") else y
+
+    def risk(coef, intercept):
+        w = np.column_stack([np.atleast_2d(coef), np.ravel(intercept)]).astype(float)
+        return fastgd.risk(X, numbers, w, intercept=True, **objective) if np.isfinite(w).all() else math.inf
+
+    ours = fastgd.fit(X, y, **objective)
+    optimum, peers, fastest = risk(ours.coef, ours.intercept), {}, math.inf
+    for peer, make in candidates.items():
+        tol, most = 1e-2, 20
+        while tol > 1e-13 and most < 10**5:
+            start = time.perf_counter()
+            fitted = make(tol, most).fit(X, y)
+            seconds, gap = time.perf_counter() - start, (risk(fitted.coef_, fitted.intercept_) - optimum) / abs(optimum)
+            assert gap > -GAP, f"{peer} found a lower risk"
+            if gap <= GAP:
+                peers[peer] = seconds, lambda make=make, tol=tol, most=most: make(tol, most).fit(X, y)
+                fastest = min(fastest, seconds)
+            if gap <= GAP or seconds > min(1.5 * fastest, 10):
+                break
+            ran_out = np.max(getattr(fitted, "n_iter_", None) or 0) >= most
+            tol, most = (tol, 4 * most) if ran_out else (tol / 10, most * (1 + (peer == "Snap ML")))
+    race(
+        "fit",
+        f"{name}, {shape(X)}",
+        lambda: fastgd.fit(X, y, **objective),
+        {peer: fit for peer, (seconds, fit) in peers.items() if seconds < 2 * fastest},
+        agree=lambda a, b: assert_allclose(a.risk, risk(b.coef_, b.intercept_), rtol=2 * GAP),
+        floor=floor,
+    )
+
+
+def data(name):
+    if name in ("independent", "correlated"):
+        X, y = table(200_000, 100 if name == "correlated" else 50)
+        if name == "correlated":
+            X = X @ (0.9 ** abs(np.subtract.outer(np.arange(100), np.arange(100))))
+        return X, y, y + X[:, 0]
+    X, y = tables.load(name)
+    if name == "InstEval":
+        X = sp.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)))
+    labels = y == "bad" if name == "lending_club" else y > {"flights": 15, "InstEval": 3}[name]
+    return X, labels * 1.0, labels * 1.0 if name == "lending_club" else y * 1.0
+
+
+@pytest.mark.parametrize("name", ["independent", "correlated", "lending_club", "flights", "InstEval"])
+@pytest.mark.parametrize("kind", ["logistic", "ridge"])
+def test_logistic_and_ridge(race, kind, name):
+    X, labels, values = data(name)
+    l2 = 1 / X.shape[0]
+    if kind == "logistic":
+        race_fit(race, f"logistic, {name}", X, labels, {"loss": "logistic", "l2": l2}, logistic_peers(X, l2), 2)
+    else:
+        race_fit(race, f"ridge, {name}", X, values, {"loss": "squared", "l2": l2}, ridge_peers(X, l2), 2)
+
+
+def solvers(estimator, names, **options):
+    return {
+        f"scikit-learn {s}": lambda tol, most, s=s: estimator(solver=s, tol=tol, max_iter=most, **options) for s in names
+    }
+
+
+def test_other_objectives(race):
+    X, y = tables.load("diamonds")
+    peers = solvers(sk.PoissonRegressor, ["newton-cholesky", "lbfgs"], alpha=1e-4)
+    race_fit(race, "Poisson, diamonds", X, y, {"loss": "poisson", "l2": 1e-4}, peers, 1)
+    peers = {
+        f"scikit-learn Lasso{' (Gram)' * gram}": lambda tol, most, g=gram: sk.Lasso(1, precompute=g, tol=tol, max_iter=most)
+        for gram in (True, False)
+    }
+    race_fit(race, "lasso, diamonds", X, y, {"loss": "squared", "l1": 1}, peers, 1)
+    X, y = tables.load("hpc_data")
+    peers = solvers(sk.LogisticRegression, ["newton-cholesky", "newton-cg"])
+    race_fit(race, "softmax, hpc_data", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
+    X, y = table(100_000, 50)
+    peers = {"scikit-learn LinearSVC": lambda tol, most: LinearSVC(C=0.5, tol=tol, max_iter=most, intercept_scaling=10)}
+    race_fit(race, "squared hinge", X, y, {"loss": "squared_hinge", "l2": 2 / len(y)}, peers, 1)
+    peers = solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, C=0.002, intercept_scaling=1000)
+    race_fit(race, "L1 logistic", X, y, {"loss": "logistic", "l1": 0.005}, peers, 1)
+
+
+def test_wide(race):
+    X, y = tables.load("NCI60")
+    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"])
+    race_fit(race, "logistic, NCI60", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
+    X, y = table(500, 20_000)
+    race_fit(race, "ridge, wide", X, y, {"loss": "squared", "l2": 1}, solvers(sk.Ridge, ["cholesky", "lsqr"], alpha=500), 1)
+    peers = {"scikit-learn Lasso": lambda tol, most: sk.Lasso(0.04, tol=tol, max_iter=most)}
+    race_fit(race, "lasso, wide", X, y, {"loss": "squared", "l1": 0.04}, peers, 1)
+
+
+@pytest.mark.parametrize(("n", "floor"), [(1, 10), (10**6, 2)])
+def test_prediction(race, n, floor):
+    X, y = table(10**6, 20)
+    theirs, ours, X = sk.LogisticRegression(tol=1e-9).fit(X[:999], y[:999]), GDClassifier().fit(X[:999], y[:999]), X[:n]
+    for call, model, bar in [("Model", ours.model_, floor), ("GDClassifier", ours, None)]:
+        race(
+            f"{call}.predict_proba",
+            shape(X),
+            lambda model=model: model.predict_proba(X),
+            {"scikit-learn": lambda: theirs.predict_proba(X)},
+            agree=lambda a, b: assert_allclose(a, b, atol=1e-4),
+            floor=bar,
+        )

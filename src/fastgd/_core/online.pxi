@@ -1,0 +1,67 @@
+# An online learner's state, which lives in two NumPy arrays so that it saves and pickles.
+
+cdef extern from "fastgd.h" nogil:
+    enum:
+        FG_TOTALS, FG_INTERCEPT_FIELDS
+
+    const double FG_ONLINE_LARGEST
+
+    ctypedef struct fg_learner_state:
+        c_bool centred
+        double *columns
+        double *totals
+        int64_t stride
+
+    int64_t fg_learner_fields(int64_t outputs)
+    fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, double *margins)
+    fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, double *w)
+
+ONLINE_LARGEST = FG_ONLINE_LARGEST
+
+
+cdef class Learner:
+    cdef fg_learner_state state
+    cdef fg_problem shape
+    cdef readonly object columns, totals
+
+    def __cinit__(self, int64_t count, str loss, int64_t outputs, bint intercept, double l2, double l1,
+                  double delta, bint centred, columns=None, totals=None):
+        cdef int64_t stride = (count + 7) // 8 * 8, size = fg_learner_fields(outputs) * stride
+        cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs
+        self.columns = np.zeros(size) if columns is None else np.require(columns, np.float64, "CAWO")
+        self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, "CAWO")
+        self.state = fg_learner_state(
+            centred=centred, stride=stride, columns=<double *>optional(self.columns, size),
+            totals=<double *>optional(self.totals, total_count),
+        )
+        self.shape.X.columns, self.shape.outputs, self.shape.intercept = count, outputs, intercept
+        self.shape.l2, self.shape.l1 = l2, l1
+        self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=0.25 if loss == "logistic" else 1)
+
+    def learn(self, X, y not None, weights, offsets):
+        cdef fg_problem batch = self.shape
+        cdef fg_status status
+        view_matrix(&batch.X, X)
+        require_length(batch.X.columns, self.shape.X.columns)
+        if batch.X.layout == FG_BY_COLUMNS:
+            raise ValueError("X must be stored by rows")
+        batch.y = optional(y, batch.X.rows)
+        if weights is not None:
+            batch.weights = optional(weights, batch.X.rows)
+        if offsets is not None:
+            batch.offsets = optional(offsets, batch.X.rows * batch.outputs)
+        result = np.empty(batch.X.rows * batch.outputs)
+        cdef double[::1] margins = result
+        with nogil:
+            status = fg_learn(&batch, &self.state, &margins[0])
+        check(status)
+        return result
+
+    def model(self):
+        cdef fg_status status
+        result = np.empty((self.shape.outputs, self.shape.X.columns + 1))
+        cdef double[:, ::1] w = result
+        with nogil:
+            status = fg_learned_model(&self.shape, &self.state, &w[0, 0])
+        check(status)
+        return result

@@ -1,0 +1,27 @@
+from .._inputs import Sparse
+from .._types import Array, Floats
+
+ONLINE_LARGEST: float
+
+class Learner:
+    """`fg_learner_state`, blank or from the arrays of an earlier one."""
+
+    columns: Floats
+    totals: Floats
+    def __init__(
+        self,
+        count: int,
+        loss: str,
+        outputs: int,
+        intercept: bool,
+        l2: float,
+        l1: float,
+        delta: float,
+        centred: bool,
+        columns: Floats | None = None,
+        totals: Floats | None = None,
+    ) -> None: ...
+    def learn(self, X: Array | Sparse, y: Floats, weights: Floats | None, offsets: Floats | None) -> Floats:
+        """The margins, flat."""
+
+    def model(self) -> Floats: ...

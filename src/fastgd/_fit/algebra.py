@@ -1,0 +1,61 @@
+"""Small dense algebra through the core, so that no BLAS thread starts and none can change a result."""
+
+import numpy as np
+
+from .. import _core
+from .._types import Floats
+
+
+def inner(a: Floats, b: Floats) -> float:
+    """The sum of the products of all entries."""
+    return _core.dot(a.ravel(), b.ravel())
+
+
+def times_transposed(A: Floats, B: Floats) -> Floats:
+    """A·Bᵀ, where B may be one vector."""
+    out = np.zeros((len(A), 1 if B.ndim == 1 else len(B)))
+    if out.size and A.size:
+        _core.Problem(A if A.flags.forc else A.copy(), outputs=out.shape[1]).scores(B.ravel(), out)
+    return out[:, 0] if B.ndim == 1 else out
+
+
+class Cholesky:
+    """A factor of the variables of `H` that the others do not explain to within `tolerance`. It overwrites `H`."""
+
+    def __init__(self, H: Floats, tolerance: float = 1e-11, priority: Floats | None = None) -> None:
+        self.diagonal = H.diagonal().copy()
+        self.order, self.rank = _core.cholesky(H, tolerance, priority)
+        self.kept, self.upper = self.order[: self.rank], H
+
+    def least_pivot(self) -> float:
+        """The smallest share of its own diagonal entry that a kept variable adds."""
+        return float(np.min(self.upper.diagonal()[: self.rank] ** 2 / self.diagonal[self.kept], initial=1))
+
+    def condition(self) -> float:
+        """A rough lower bound on the condition number of the kept variables, each scaled to size 1."""
+        sizes = np.sqrt(self.diagonal)
+        return float(abs(self.solve(sizes * np.cos(np.arange(len(sizes)) ** 2)) * sizes).max())
+
+    def solve(self, g: Floats) -> Floats:
+        """H⁻¹·g, with 0 for the variables left out."""
+        part, result = g.ravel()[self.kept, None], np.zeros(g.size)
+        _core.solve_triangular(self.upper, part, True)
+        _core.solve_triangular(self.upper, part, False)
+        result[self.kept] = part[:, 0]
+        return result.reshape(g.shape)
+
+    def whitening(self) -> Floats:
+        """Rows t, one per kept variable, with tᵀHt = 1 for each and 0 between any two."""
+        inverse, result = np.eye(self.rank), np.zeros((self.rank, len(self.order)))
+        _core.solve_triangular(self.upper, inverse, True)
+        result[:, self.kept] = inverse
+        return result
+
+    def remainders(self) -> Floats:
+        """One row per variable left out: that variable, less its regression on the kept ones."""
+        left = self.order[self.rank :]
+        slopes, result = self.upper[: self.rank, self.rank :].copy(), np.zeros((len(left), len(self.order)))
+        _core.solve_triangular(self.upper, slopes, False)
+        result[:, self.kept] = -slopes.T
+        result[np.arange(len(left)), left] = 1
+        return result

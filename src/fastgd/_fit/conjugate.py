@@ -1,0 +1,123 @@
+"""Newton steps by preconditioned conjugate gradients, which need no matrix."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._types import Array, Floats
+from .algebra import Cholesky, inner
+from .diagonal import Diagonal
+from .risk import Risk, State
+from .search import Step
+
+# Without L2 nothing bounds what an unfinished solve has missed, so it goes on until that would take a direction
+# this many times flatter than the preconditioner expects.
+_ALLOWANCE = 1e8
+
+
+class TooSlow(Exception):
+    """Factoring the Hessian would by now have been quicker."""
+
+
+class Conjugate:
+    """For many columns or many classes."""
+
+    def __init__(self, risk: Risk, patience: float, whiten: bool) -> None:
+        self.risk, self.patience, self.whiten = risk, patience, whiten
+        self.previous: State | None = None
+        self.uniform: Array | None = None
+
+    def _solve(
+        self,
+        state: State,
+        b: Floats,
+        apply: Callable[[Floats], Floats],
+        done: Callable[[float, Floats, float], bool],
+    ) -> tuple[Floats, float, bool]:
+        """H⁻¹·b, half its product with b, and whether `done` accepted it."""
+        x, r = np.zeros(b.shape), b.copy()
+        direction = apply(r)
+        size, gain = inner(r, direction), 0.0
+        for _ in range(min(20_000, 20 * b.size)):
+            if not size > 0 or done(gain, r, size):
+                return x, gain, True
+            self.patience -= 1
+            if self.patience < 0:
+                raise TooSlow
+            product = self.risk.multiply(state, direction)
+            if not (bend := inner(direction, product)) > 0:
+                break
+            length = size / bend
+            x += length * direction
+            product *= length
+            r -= product
+            gain += length * size / 2
+            v, before = apply(r), size
+            size = inner(r, v)
+            direction *= size / before
+            direction += v
+        return x, gain, False
+
+    def _least_norm_inverse(self, state: State, diagonal: Diagonal) -> Floats:
+        """From 0, the solve ends at the minimiser that is shortest in the preconditioner's norm. So the columns
+        that depend on others get one common scale. A random vector's part that H cannot see tells which they are."""
+        if self.uniform is None:
+            self.uniform = diagonal.inverse > 0
+            if self.uniform.sum() < self.risk.totals.rows:
+                v = np.random.default_rng(0).standard_normal(self.risk.shape)
+                v[0, : self.risk.columns] *= np.sqrt(diagonal.inverse)
+                seen = self._solve(
+                    state, self.risk.multiply(state, v), lambda r: diagonal.apply(r, diagonal.inverse),
+                    lambda gain, _, size: size <= 1e-22 * gain,
+                )[0]  # fmt: skip
+                self.uniform &= (v - seen)[0, : self.risk.columns] ** 2 > 1e-14 * diagonal.inverse
+        if not self.uniform.any():
+            return diagonal.inverse
+        return np.where(self.uniform, 1 / diagonal.sizes[self.uniform].mean(), diagonal.inverse)
+
+    def propose(self, state: State, goal: float) -> Step:
+        """See `Method`."""
+        risk, spec, columns = self.risk, self.risk.spec, self.risk.columns
+        if self.previous is None or spec.loss != "squared":
+            self.diagonal = Diagonal(risk, state)
+        diagonal, gradient = self.diagonal, state.gradient
+        inverse = diagonal.inverse
+        if spec.loss == "squared" and not spec.l2:
+            inverse = self._least_norm_inverse(state, diagonal)
+
+        def by_diagonal(r: Floats) -> Floats:
+            return diagonal.apply(r, inverse)
+
+        apply = by_diagonal
+        if self.whiten:
+            factor = Cholesky(risk.penalised(risk.passes.shared_gram(state.point), outputs=1), 1e-13)
+
+            def apply(r: Floats) -> Floats:
+                return np.array([factor.solve(row) for row in r - r.mean(axis=0)])
+
+        excess, first = risk.excess(state), inner(gradient, apply(gradient))
+        exact_fit = 1e-26 * (first + inner(state.w[:, :columns] ** 2, np.tile(diagonal.sizes, spec.outputs)))
+
+        def missed(r: Floats, size: float) -> float:
+            """A bound on the gain that the residual `r` still holds."""
+            rest = diagonal.centred(r)
+            if self.uniform is not None:
+                size = inner(r, diagonal.apply(r, diagonal.inverse))
+            bound = inner(rest, rest) / spec.l2 + size if spec.l2 else math.inf
+            return min(bound, _ALLOWANCE * size) / 2
+
+        def done(gain: float, r: Floats, size: float) -> bool:
+            if spec.loss == "squared":
+                wanted = goal * max(1 - gain / excess, 1e-10) / 4 if excess else 0
+                return size <= exact_fit or (size <= wanted and missed(r, size) <= wanted)
+            if gain > goal:  # the step will be followed by others, so it need be no better than the model is
+                return size <= first * min(0.05, max(gain / excess, 1e-3 * goal / gain))
+            return size <= goal and missed(r, size) <= goal
+
+        move, gain, finished = self._solve(state, -gradient, apply, done)
+        return Step(move, gain, (self.previous or state) if finished else None, diagonal.flat_sizes())
+
+    def learn(self, before: State, after: State, length: float) -> None:
+        """See `Method`."""
+        self.previous = before

@@ -1,0 +1,48 @@
+"""The preconditioner of the methods that hold no matrix."""
+
+import math
+
+import numpy as np
+
+from .._types import Floats
+from .algebra import inner
+from .risk import Risk, State
+
+
+class Diagonal:
+    """The inverse of the Hessian's diagonal, for columns centred on their means."""
+
+    def __init__(self, risk: Risk, state: State) -> None:
+        self.columns, self.intercept, self.outputs = risk.columns, risk.spec.intercept, risk.spec.outputs
+        total, first, second = risk.passes.moments(state.point) / risk.totals.weight
+        if not math.isfinite(second.sum()):
+            risk.refuse_overflow()
+        self.total = max(float(total[0]), 1e-300)
+        self.means = first / self.total if self.intercept else first
+        variances = second - first * self.means if self.intercept else second
+        self.sizes = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2
+        self.inverse = np.divide(1, self.sizes, out=np.zeros(self.columns), where=self.sizes > 1e-300)
+
+    def centred(self, r: Floats) -> Floats:
+        """The coefficients' part of a gradient, once the intercept has taken its share."""
+        return r[:, :-1] - r[:, -1:] * self.means if self.intercept else r
+
+    def apply(self, r: Floats, inverse: Floats) -> Floats:
+        """With `inverse` in place of the diagonal's."""
+        v = np.empty(r.shape)
+        np.multiply(self.centred(r), inverse, out=v[:, : self.columns])
+        for c in range(len(v) * self.intercept):
+            v[c, -1] = r[c, -1] / self.total - inner(v[c, :-1], self.means)
+        return v
+
+    def squared_length(self, v: Floats) -> float:
+        """Of a move, in the metric that `apply` inverts."""
+        coefficients = v[:, : self.columns]
+        length = inner(coefficients, coefficients * self.sizes)
+        for row in v if self.intercept else ():
+            length += self.total * (row[-1] + inner(row[:-1], self.means)) ** 2
+        return length
+
+    def flat_sizes(self) -> Floats:
+        """The diagonal, shaped like a flat w."""
+        return np.tile(np.append(self.sizes, [self.total] * self.intercept), self.outputs)

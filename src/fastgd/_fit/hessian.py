@@ -1,0 +1,154 @@
+"""Hessians from as few rows as will do, and their inverses however ill-conditioned the columns are."""
+
+import numpy as np
+
+from .._types import Array, Floats
+from .algebra import Cholesky, inner, times_transposed
+from .risk import Risk, State
+
+
+class Sampler:
+    """Draws rows in proportion to their curvature, and more of them whenever a draw proves too small."""
+
+    def __init__(self, risk: Risk) -> None:
+        self.risk, self.growth, self.draws = risk, 1.0, 0
+
+    def rows_for(self, width: int) -> float:
+        """About what half a pass pays for, but enough to estimate `width` columns; or all of them."""
+        risk, rows = self.risk, self.risk.totals.rows
+        wanted = self.growth * max(30 * width + 2000, risk.pass_cost() / 2 / risk.gram_cost(width))
+        # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
+        return rows if 2 * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
+
+    def draw(self, state: State, columns: Array | None = None) -> tuple[Floats, bool]:
+        """The risk's Hessian in these columns, and whether it is exact."""
+        risk, passes = self.risk, self.risk.passes
+        while (rows := self.rows_for(risk.columns if columns is None else len(columns))) < risk.totals.rows:
+            threshold = 2 * state.point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
+            self.draws += 2
+            first, second = (passes.hessian(state.point, columns, threshold, self.draws + half) for half in (0, 1))
+            # Heavy tails and rare values show as two halves that disagree.
+            if (abs(first.diagonal() - second.diagonal()) < 0.4 * first.diagonal()).all():
+                first += second
+                first /= 2
+                return risk.penalised(first), False
+            self.growth *= 6
+        return risk.penalised(passes.hessian(state.point, columns, 0, 0)), True
+
+
+def gauge_weights(H: Floats, outputs: int) -> Floats:
+    """Softmax ignores what is added to every class alike. These curvatures, one per column, pin that down."""
+    weights: Floats = H.diagonal().reshape(outputs, -1).mean(axis=0) / outputs
+    return weights
+
+
+class Inverse:
+    """H⁻¹ on the directions in which the risk curves, with `flat` spanning the others, if they were looked for.
+
+    A Gram matrix cannot tell a direction of under 1e-8 times the columns' size from one of none. `resolve` then
+    measures the doubtful directions on the rows themselves, and factors again in the better basis that results.
+    """
+
+    def __init__(self, risk: Risk, H: Floats) -> None:
+        self.risk, (outputs, width) = risk, risk.shape
+        self.gauge = None
+        if outputs > 1:
+            self.gauge, places = gauge_weights(H, outputs), np.arange(width)
+            H.reshape(outputs, width, outputs, width)[:, places, :, places] += self.gauge[:, None, None]
+        # Large columns first keeps the regressions in `flat` small, and so the least norm well conditioned.
+        priority = H.diagonal().copy()
+        priority[width - 1 :: width] = np.inf if risk.spec.intercept else priority[width - 1 :: width]
+        self.factor = Cholesky(H, priority=priority)
+        self.basis: Floats | None = None  # if set, it replaces the factor: H⁻¹ = basisᵀ·basis
+        self.flat = np.empty((0, len(H)))
+        self.deficit = len(H) - self.factor.rank
+
+    def solve(self, g: Floats) -> Floats:
+        """H⁻¹·g."""
+        if self.basis is None:
+            return self.factor.solve(g)
+        return times_transposed(self.basis.T, times_transposed(self.basis, g.ravel())).reshape(g.shape)
+
+    def least_squares(self, state: State) -> tuple[Floats, float]:
+        """Newton's step and its gain, from slopes measured along the basis. The ordinary gradient's rounding would
+        be magnified by the square of the condition number."""
+        risk, basis = self.risk, self.basis
+        assert basis is not None
+        slopes = risk.passes.project(state.point, np.vstack([basis, state.w]), True)[-1, :-1] / risk.totals.weight
+        slopes += risk.spec.l2 * times_transposed(basis[:, : risk.columns], state.w[0, : risk.columns])
+        return -times_transposed(basis.T, slopes)[None], inner(slopes, slopes) / 2
+
+    def _measure(self, state: State, basis: Floats) -> Floats:
+        risk = self.risk
+        gram = risk.passes.project(state.point, basis, False) / risk.totals.weight
+        by_output = basis.reshape(len(basis), *risk.shape)
+        if risk.spec.l2:
+            coefficients = by_output[:, :, : risk.columns].reshape(len(basis), -1)
+            gram += risk.spec.l2 * times_transposed(coefficients, coefficients)
+        if self.gauge is not None:
+            shared = by_output.sum(axis=1)
+            gram += times_transposed(shared * self.gauge, shared)
+        return gram
+
+    def shaky(self) -> bool:
+        """Whether rounding may have passed for curvature."""
+        return self.factor.condition() > 1e10
+
+    def collapsed(self, state: State) -> bool:
+        """Whether a direction that the factor left out had far more curvature at the null model."""
+        if not self.deficit:
+            return False
+        now, once = (self._measure(at, self.factor.remainders()).diagonal() for at in (state, self.risk.null))
+        return bool((now < 1e-7 * once).any())
+
+    def resolve(self, state: State) -> None:
+        """Tell the flat directions from the merely small ones."""
+        risk, factor = self.risk, self.factor
+        sizes = np.sqrt(factor.diagonal)
+        # The size below which a column's part in a sum is rounding: ours, or that of its values before centring.
+        noise = 5e-14 * sizes.reshape(risk.shape)
+        if risk.passes.centre:
+            noise[:, :-1] += 2e-16 * abs(risk.passes.centre.values) * sizes.reshape(risk.shape)[:, -1:]
+
+        def is_flat(basis: Floats, curvatures: Floats | float) -> Array:
+            return np.asarray(curvatures <= times_transposed(abs(basis), noise.ravel()) ** 2)
+
+        def cleaned(basis: Floats) -> Floats:
+            """Rounding in a tiny column's entry would be huge in its own units, and decide the norm."""
+            parts = abs(basis) * sizes
+            return np.where((parts < 1e-11 * parts.max(axis=1, keepdims=True)) & (sizes > 0), 0, basis)
+
+        doubtful = factor.remainders()
+        self.flat = cleaned(doubtful)
+        live = self.flat[sizes[factor.order[factor.rank :]] > 0]
+        if not self.shaky() and (not len(live) or is_flat(live, self._measure(state, live).diagonal()).all()):
+            return
+        basis, flats = factor.whitening(), []
+        for _ in range(4):
+            priority = np.repeat([1.0, 0.0], [len(basis), len(doubtful)])
+            basis = np.vstack([basis, doubtful])
+            gram = self._measure(state, basis)
+            gone = is_flat(basis, gram.diagonal())
+            flats.append(basis[gone])
+            again = Cholesky(gram[np.ix_(~gone, ~gone)], 1e-8, priority[~gone])
+            basis, doubtful = (
+                times_transposed(part, basis[~gone].T) for part in (again.whitening(), again.remainders())
+            )
+            gone = is_flat(basis, 1.0)
+            flats.append(basis[gone])
+            basis = basis[~gone]
+            if not len(doubtful):
+                break
+        self.flat = cleaned(np.vstack([*flats, doubtful]))
+        self.basis = basis
+
+
+def least_norm(risk: Risk, w: Floats, flat: Floats) -> Floats:
+    """Move `w` along the `flat` directions to where its coefficients are shortest."""
+    counted = flat.reshape(len(flat), *risk.shape).copy()
+    counted[:, :, risk.columns :] = 0
+    counted = counted.reshape(flat.shape)
+    factor = Cholesky(times_transposed(counted, counted), 1e-14)
+    for _ in range(2):  # the second round mends the first's rounding
+        w = w - times_transposed(flat.T, factor.solve(times_transposed(counted, w.ravel()))).reshape(w.shape)
+    return w

@@ -1,0 +1,69 @@
+"""Proximal Newton steps for L1: the quadratic model is minimised exactly, on the columns that may be nonzero."""
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Floats
+from .algebra import inner
+from .hessian import Sampler
+from .risk import Risk, State
+from .search import Step
+
+
+class TooMany(Exception):
+    """More columns are in play than a Hessian should be held for."""
+
+
+class Lasso:
+    """For L1, while the columns in play number at most `most`."""
+
+    def __init__(self, risk: Risk, most: int, known: Floats | None = None) -> None:
+        self.risk, self.most, self.sampler = risk, most, Sampler(risk)
+        self.previous: State | None = None
+        self.columns: Array = np.arange(risk.columns if known is not None else 0)
+        self.H, self.exact = known, True
+
+    def _choose(self, state: State) -> tuple[Array, bool]:
+        """The nonzero columns and those with the steepest slopes, and whether that is all that could move."""
+        risk = self.risk
+        if risk.size <= 128:
+            return np.arange(risk.columns), True
+        pull = abs(state.gradient[:, : risk.columns]).max(axis=0) / risk.spec.l1
+        used = state.w[:, : risk.columns].any(axis=0)
+        pull[used] = np.inf
+        movable, count = np.flatnonzero(pull > 1 + 1e-9), int(np.count_nonzero(used))
+        if risk.spec.loss == "squared" and self.exact and np.isin(movable, self.columns).all() and self.H is not None:
+            return self.columns, True
+        wanted = min(max(2 * count, 64), len(movable) + count // 4 + 16, risk.columns)
+        if min(wanted, count + count // 8 + 16) * risk.spec.outputs > self.most:
+            raise TooMany
+        wanted = min(wanted, self.most // risk.spec.outputs)
+        chosen = np.sort(np.argpartition(-pull, wanted - 1)[:wanted])
+        # On nearly degenerate problems, columns that were just dropped would come back at every other step.
+        if len(both := np.union1d(chosen, self.columns)) <= min(3 * wanted, self.most // risk.spec.outputs):
+            chosen = both
+        return chosen, len(movable) <= wanted
+
+    def propose(self, state: State, goal: float) -> Step:
+        """See `Method`."""
+        risk = self.risk
+        columns, complete = self._choose(state)
+        if self.H is None or not (risk.spec.loss == "squared" and self.exact and np.array_equal(columns, self.columns)):
+            self.columns = columns
+            self.H, self.exact = self.sampler.draw(state, None if len(columns) == risk.columns else columns)
+        places = risk.variables(columns)
+        l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
+        start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
+        x, slopes = start.copy(), gradient.copy()
+        finished = _core.minimise_lasso(self.H, l1, x, slopes, goal * 1e-5)
+        gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
+        move, sizes = np.zeros(risk.size), np.zeros(risk.size)
+        move[places], sizes[places] = x - start, self.H.diagonal()
+        anchor = (self.previous or state) if complete and finished else None
+        return Step(move.reshape(risk.shape), max(gain, 0), anchor, sizes)
+
+    def learn(self, before: State, after: State, length: float) -> None:
+        """See `Method`."""
+        self.previous = before
+        if length < 1 and not self.exact:
+            self.sampler.growth *= 6

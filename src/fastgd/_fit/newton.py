@@ -1,0 +1,110 @@
+"""Steps from a factored Hessian, corrected by L-BFGS while that is cheaper than taking a new one."""
+
+import math
+
+import numpy as np
+
+from .._types import Floats
+from .algebra import inner
+from .hessian import Inverse, Sampler
+from .risk import Risk, State
+from .search import Step
+
+
+class Newton:
+    """For smooth problems whose Hessian is small enough to hold."""
+
+    def __init__(self, risk: Risk, known: tuple[State, Floats] | None = None) -> None:
+        self.risk, self.sampler = risk, Sampler(risk)
+        self.anchor: State | None = None
+        self.pairs: list[tuple[Floats, Floats, float]] = []
+        self.age, self.gain, self.exact = 0, math.inf, True
+        self.flat: Floats | None = None  # the directions that X itself lacks, once a Hessian has lacked any
+        self.ill_conditioned = False  # whether X itself needs `resolve`
+        self.lost = False  # whether every row that varies along some other direction has lost its curvature
+        if known:
+            self._factor(*known, exact=True)
+
+    def _factor(self, state: State, H: Floats, exact: bool) -> bool:
+        risk = self.risk
+        self.inverse = inverse = Inverse(risk, H)
+        self.exact, self.lost = exact, False
+        doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
+        if not exact and (doubtful or inverse.deficit):
+            return False
+        if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
+            plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None, 0, 0)))
+            plain.resolve(risk.null)
+            self.flat, self.ill_conditioned = plain.flat, plain.basis is not None
+            doubtful = inverse.deficit > len(self.flat)
+        if doubtful or self.ill_conditioned:
+            self.lost = risk.may_lack_optimum and self.flat is not None and inverse.collapsed(state)
+            if not self.lost:
+                inverse.resolve(state)
+            if self.flat is None:
+                self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
+        self.anchor, self.pairs, self.age = state, [], 0
+        return True
+
+    def _renew(self, state: State) -> None:
+        if not self._factor(state, *self.sampler.draw(state)):
+            self.sampler.growth = math.inf  # only all the rows can show that a direction is missing
+            self._factor(state, *self.sampler.draw(state))
+
+    def exact_at(self, state: State) -> bool:
+        """Whether no better Hessian could be had at `state`."""
+        return self.exact and (self.anchor is state or self.risk.spec.loss == "squared")
+
+    def forget(self) -> None:
+        """Take the next Hessian afresh, and from all the rows if this one was fresh."""
+        self.sampler.growth = self.sampler.growth if self.age else math.inf
+        self.anchor = None
+
+    def _direction(self, gradient: Floats) -> Floats:
+        """The two loops of L-BFGS, around the factor."""
+        v, weights = gradient.copy(), []
+        for moved, changed, product in reversed(self.pairs):
+            weights.append(inner(moved, v) / product)
+            v -= weights[-1] * changed
+        v = self.inverse.solve(v)
+        for moved, changed, product in self.pairs:
+            v += (weights.pop() - inner(changed, v) / product) * moved
+        return np.negative(v, out=v)
+
+    def _renewal_pays(self, gain: float, goal: float) -> bool:
+        risk, width = self.risk, self.risk.shape[1]
+        cost = (self.sampler.rows_for(risk.columns) * risk.gram_cost(width) + 0.008 * risk.size**3) / risk.pass_cost()
+        rate = gain / self.gain
+        if risk.spec.loss == "squared":
+            return not self.exact and self.age > 2 + cost and rate > 0.3
+        if risk.kinked or self.age > 2 + 2 * cost:
+            return gain > goal
+        left = math.log(goal / gain) / math.log(rate) if 0 < rate < 1 and gain > goal > 0 else math.inf * (gain > goal)
+        return left > 2 + cost and self.age >= cost / 3
+
+    def propose(self, state: State, goal: float) -> Step:
+        """See `Method`."""
+        if self.anchor is None:
+            self._renew(state)
+        if self.risk.spec.loss == "squared" and self.inverse.basis is not None:
+            return Step(*self.inverse.least_squares(state), self.anchor, self.inverse.factor.diagonal)
+        move = self._direction(state.gradient)
+        gain = -inner(state.gradient, move) / 2
+        if self.age and self._renewal_pays(gain, goal):
+            if self.risk.spec.loss == "squared":
+                self.sampler.growth *= 6
+            self.anchor = None
+            return self.propose(state, goal)
+        if self.pairs and gain <= goal:  # old pairs must not hide what the factor alone still sees
+            gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
+        self.gain = gain
+        return Step(move, gain, self.anchor, self.inverse.factor.diagonal)
+
+    def learn(self, before: State, after: State, length: float) -> None:
+        """See `Method`."""
+        if not self.exact and not self.age and length < 0.2 and not self.risk.kinked:
+            self.sampler.growth *= 6
+        self.age += 1
+        moved, changed = after.w - before.w, after.gradient - before.gradient
+        if (product := inner(moved, changed)) > 0 and not (self.exact and self.risk.spec.loss == "squared"):
+            self.pairs = [*self.pairs[-15:], (moved, changed, product)]

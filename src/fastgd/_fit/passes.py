@@ -1,0 +1,104 @@
+"""What the solver may ask of the data. Every answer is a sum over rows, so chunks can answer apart."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from .._types import Array, Floats
+
+if TYPE_CHECKING:
+    from .rows import Rows
+
+
+class Spec(NamedTuple):
+    """The objective, apart from the data. `loss` is the core's name for it."""
+
+    loss: str
+    outputs: int
+    intercept: bool
+    l2: float
+    l1: float
+    delta: float
+
+
+class Centre(NamedTuple):
+    """The solver's margins are ``(x - values)·coef + b``.
+
+    Usually the passes allow for that afterwards. Where it would cancel too many digits they subtract `explicitly`.
+    """
+
+    values: Floats
+    explicitly: bool
+
+
+class Totals(NamedTuple):
+    """Sums over the weighted rows."""
+
+    rows: int
+    stored: int  # values of X
+    weight: float
+    lightest: float  # the least positive weight
+    targets: Floats  # of y less the offset, or for classes the weight of each
+    exposure: float  # of exp(offset), for Poisson
+    saturated: float  # of the least loss that each row could have
+    has_offsets: bool
+    sparse: bool
+
+
+@dataclass(slots=True)
+class Point:
+    """Coefficients, one row per output with the intercept last, and what a pass found there."""
+
+    w: Floats
+    damping: float
+    value: float  # the summed loss
+    sums: Floats  # its gradient
+    curvature_sum: float
+    curvature: Floats | None  # per row, where the passes can keep it
+
+
+class Passes(Protocol):
+    """The data. `h` below is each row's weight times the loss's curvature at a point."""
+
+    spec: Spec
+    columns: int
+    centre: Centre | None
+
+    @property
+    def totals(self) -> Totals:
+        """See `Totals`."""
+
+    def sample(self, count: int) -> "Rows":
+        """About `count` rows of positive weight, spread over the table."""
+
+    def stored_in(self, columns: Array) -> Array:
+        """How many rows store a value in each of these sparse columns."""
+
+    def evaluate(self, w: Floats, damping: float) -> Point:
+        """The loss and its gradient. The value is NaN if a margin is not finite."""
+
+    def normal_equations(self, intercept: float) -> Floats:
+        """The Gram matrix of the columns, the ones and the residuals from `intercept` alone."""
+
+    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int) -> Floats:
+        """Of the summed loss in these columns and the intercept, from rows drawn as `fg_gram_request` says."""
+
+    def shared_gram(self, at: Point) -> Floats:
+        """Σ h·xxᵀ, with h averaged over the outputs."""
+
+    def moments(self, at: Point) -> Floats:
+        """Three rows, Σ h, Σ h·x and Σ h·x², with h averaged over the outputs."""
+
+    def multiply(self, at: Point, v: Floats) -> Floats:
+        """The Hessian times `v`."""
+
+    def project(self, at: Point, basis: Floats, residuals: bool) -> Floats:
+        """The Hessian between the rows of `basis`, from their margins, which keeps the digits of small entries.
+
+        With `residuals`, the last row's margins take the offsets and lose y.
+        """
+
+    def flattened(self, before: Point, after: Point) -> int:
+        """How many rows have lost much of their curvature."""
+
+    def refuse_nonfinite(self) -> None:
+        """Raise for a value of X that is not finite, if there is one."""

@@ -1,0 +1,66 @@
+"""Proximal Newton steps for L1 with too many columns in play to hold a Hessian.
+
+The quadratic model is minimised by accelerated proximal gradients with restarts (Beck and Teboulle, 2009;
+O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal.
+"""
+
+import math
+
+import numpy as np
+
+from .._types import Floats
+from .algebra import inner
+from .diagonal import Diagonal
+from .risk import Risk, State
+from .search import Step
+
+
+class Proximal:
+    """See the module."""
+
+    def __init__(self, risk: Risk) -> None:
+        self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
+        self.previous: State | None = None
+
+    def _advance(self, diagonal: Diagonal, w: Floats, slopes: Floats) -> Floats:
+        """One proximal step from `w`."""
+        columns, rates = self.risk.columns, diagonal.inverse / self.bound
+        result = w.copy()
+        coefficients, thresholds = result[:, :columns], self.risk.spec.l1 * rates
+        coefficients -= diagonal.centred(slopes) * rates
+        coefficients -= np.clip(coefficients, -thresholds, thresholds)
+        coefficients *= rates > 0
+        for row, old, slope in zip(result, w, slopes, strict=True) if self.risk.spec.intercept else ():
+            row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
+        return result
+
+    def propose(self, state: State, goal: float) -> Step:
+        """See `Method`."""
+        risk, start = self.risk, state.w
+        diagonal, excess = Diagonal(risk, state), risk.excess(state)
+        w, slopes = ahead, slopes_ahead = start, state.gradient
+        pace, first, gain, finished = 1.0, math.nan, 0.0, False
+        for _ in range(20_000):
+            new = self._advance(diagonal, ahead, slopes_ahead)
+            new_slopes, moved = state.gradient + risk.multiply(state, new - start), new - ahead
+            length = self.bound * diagonal.squared_length(moved)
+            if (bend := inner(moved, new_slopes - slopes_ahead)) > length > 1e-28 * excess:
+                self.bound *= min(1.2 * bend / length, 10)
+                continue
+            gain = -inner(new - start, state.gradient + new_slopes) / 2 - risk.l1_norm(new) + risk.l1_norm(start)
+            size = self.bound * length  # about the squared gradient that is left
+            first = size if math.isnan(first) else first
+            enough = first * min(0.02, gain / excess) if gain > goal and risk.spec.loss != "squared" else 0
+            if finished := size <= max(enough, goal * 1e-5, 1e-27 * excess):
+                w = new
+                break
+            if diagonal.squared_length(moved + (new - w)) < diagonal.squared_length(moved - (new - w)):
+                pace = 1.0  # the momentum points uphill
+            pace, carried = (following := (1 + math.sqrt(1 + 4 * pace**2)) / 2), (pace - 1) / following
+            ahead, slopes_ahead = new + carried * (new - w), new_slopes + carried * (new_slopes - slopes)
+            w, slopes = new, new_slopes
+        return Step(w - start, max(gain, 0), (self.previous or state) if finished else None, diagonal.flat_sizes())
+
+    def learn(self, before: State, after: State, length: float) -> None:
+        """See `Method`."""
+        self.previous = before

@@ -1,0 +1,194 @@
+"""The penalised risk on top of the passes, in the solver's terms."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .. import _core
+from .._inputs import Sparse
+from .._types import Array, Floats
+from .algebra import inner
+from .passes import Centre, Passes, Point
+
+SMALLEST, LARGEST = 1e-140, 1e140  # magnitudes whose squares can still be summed
+LEAST_DAMPING = 1e-10
+
+
+class State(NamedTuple):
+    """A point with its risk, and the gradient of all of that but the L1 term."""
+
+    point: Point
+    risk: float
+    gradient: Floats
+
+    @property
+    def w(self) -> Floats:
+        """The coefficients."""
+        return self.point.w
+
+
+class Risk:
+    """Sets the centre of `passes`, and turns their sums into the risk and its derivatives."""
+
+    def __init__(self, passes: Passes) -> None:
+        self.passes, self.spec, self.totals = passes, passes.spec, passes.totals
+        self.columns = passes.columns
+        self.shape = self.spec.outputs, self.columns + self.spec.intercept
+        self.size = self.shape[0] * self.shape[1]
+        self.kinked = self.spec.loss in ("huber", "squared_hinge")  # curvature jumps to 0 outside a zone
+        self.damping = 1.0 if self.spec.loss == "huber" else 1e-6
+        self.may_lack_optimum = self.spec.loss in ("logistic", "softmax", "poisson") and not (
+            self.spec.l1 or self.spec.l2
+        )
+        self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
+        self._look()
+
+    def _look(self) -> None:
+        """Centre each column on the median of a few rows. That is one of its values, so a constant column becomes
+        exactly 0, and a dummy stays mostly 0."""
+        some = self.passes.sample(max(15, min(127, 2**13 // int(self.nonzeros + 1))))
+        table, columns = some.X, np.arange(self.columns)
+        if isinstance(table, Sparse):  # only a column that every row stores can be centred
+            rows = table.shape[0]
+            columns, counts = np.unique(table.indices, return_counts=True)
+            columns = columns[counts == rows]
+            full = np.isin(table.indices, columns) if len(columns) else slice(0)
+            values = table.data[full][np.argsort(table.indices[full], kind="stable")].reshape(-1, rows).T
+        else:
+            values = table
+        values = np.sort(values.astype(float), axis=0)
+        middle = values[len(values) // 2] if self.spec.intercept else np.zeros(len(columns))
+        if not np.isfinite(values[[0, -1]]).all():
+            self.refuse_overflow()
+        spread = np.maximum(values[-1] - middle, middle - values[0])
+        for name, sizes in [
+            ("a column of X", spread * (self.spec.l2 == self.spec.l1 == 0)),
+            ("y", abs(some.y).max()),
+        ]:
+            if np.any((sizes > 0) & (sizes < SMALLEST)):
+                raise ValueError(f"{name} is on a scale below {SMALLEST:g}, too small to square; multiply it up")
+        distant = abs(middle) > 300 * spread
+        if isinstance(table, Sparse):
+            distant[distant] = distant.any() and self.passes.stored_in(columns[distant]) == self.totals.rows
+            middle = middle * distant
+        else:
+            self.nonzeros = np.count_nonzero(values != middle) / len(values)
+        self.passes.centre = None
+        if middle.any():
+            centre = np.zeros(self.columns)
+            centre[columns] = middle
+            self.passes.centre = Centre(centre, bool(distant.any()) or self.small)
+
+    @property
+    def small(self) -> bool:
+        """Whether a pass takes about as long as calling it, so that extra accuracy is free."""
+        return self.totals.stored * self.spec.outputs < 20_000
+
+    def refuse_overflow(self) -> NoReturn:
+        """Name the cause of a sum that is not finite."""
+        self.passes.refuse_nonfinite()
+        raise ValueError(
+            f"the risk overflows float64: X and y must be within ±{LARGEST:g}, and a Poisson offset below 700"
+        )
+
+    def moved(self, w: Floats, sign: int) -> Floats:
+        """`w` for centred columns (+1) from `w` for the raw ones, or the reverse (-1)."""
+        w = w.copy()
+        for row in w if self.passes.centre else ():
+            row[-1] += sign * _core.dot(row[:-1], self.passes.centre.values)  # type: ignore[union-attr]
+        return w
+
+    def null_model(self) -> Floats:
+        """No coefficients, and about the best intercept."""
+        w, loss, targets = np.zeros(self.shape), self.spec.loss, self.totals.targets
+        if not self.spec.intercept:
+            return w
+        if loss in ("logistic", "softmax"):
+            logs = np.log(np.maximum(targets, 1e-300))
+            w[:, -1] = logs - logs.mean() if loss == "softmax" else logs[1] - logs[0]
+        elif loss == "poisson":
+            w[0, -1] = math.log(targets[0]) - math.log(self.totals.exposure) if targets[0] else 0
+        elif loss == "huber":
+            some = self.passes.sample(127)
+            w[0, -1] = np.sort(some.y if some.offsets is None else some.y - some.offsets)[len(some.y) // 2]
+        elif loss == "squared":
+            w[0, -1] = targets[0] / self.totals.weight
+        return w
+
+    def l1_norm(self, w: Floats) -> float:
+        """The L1 penalty."""
+        return self.spec.l1 and self.spec.l1 * float(abs(w[:, : self.columns]).sum())
+
+    def state(self, point: Point) -> State:
+        """Add the penalties to a point. The risk is infinite if anything overflowed."""
+        gradient = point.sums / self.totals.weight
+        risk = point.value / self.totals.weight + self.l1_norm(point.w)
+        if self.spec.l2:
+            coefficients = point.w[:, : self.columns]
+            gradient[:, : self.columns] += self.spec.l2 * coefficients
+            risk += self.spec.l2 / 2 * inner(coefficients, coefficients)
+        finite = math.isfinite(risk + _core.summarise(gradient.ravel())[2])
+        return State(point, risk if finite else math.inf, gradient)
+
+    def at(self, w: Floats) -> State:
+        """One pass."""
+        return self.state(self.passes.evaluate(w, self.damping))
+
+    @cached_property
+    def null(self) -> State:
+        """At the null model, where every row has curvature."""
+        return self.at(self.null_model())
+
+    def damped(self, state: State) -> bool:
+        """Whether the curvature at `state` is overstated."""
+        return self.spec.loss == "huber" and state.point.damping > LEAST_DAMPING
+
+    def slope(self, state: State, move: Floats) -> float:
+        """The risk's derivative on arriving at `state` along `move`, L1 included."""
+        slope = inner(state.gradient, move)
+        if self.spec.l1:
+            w, move = state.w[:, : self.columns], move[:, : self.columns]
+            slope += self.spec.l1 * inner(np.where(w == 0, -np.sign(move), np.sign(w)), move)
+        return slope
+
+    def excess(self, state: State) -> float:
+        """The risk above that of a perfect fit, which is 0 but for Poisson. Tolerances are relative to this."""
+        return max(state.risk - self.totals.saturated / self.totals.weight, 1e-16 * abs(state.risk))
+
+    def penalised(self, H: Floats, outputs: int | None = None) -> Floats:
+        """Turn a Hessian of the summed loss, in place, into that of the risk."""
+        if not math.isfinite(H.trace()):
+            self.refuse_overflow()
+        H /= self.totals.weight
+        diagonal = H.reshape(-1)[:: len(H) + 1].reshape(outputs or self.spec.outputs, -1)
+        diagonal[:, : diagonal.shape[1] - self.spec.intercept] += self.spec.l2
+        return H
+
+    def multiply(self, state: State, v: Floats) -> Floats:
+        """The risk's Hessian times `v`."""
+        product = self.passes.multiply(state.point, v)
+        product /= self.totals.weight
+        if self.spec.l2:
+            product[:, : self.columns] += self.spec.l2 * v[:, : self.columns]
+        return product
+
+    # Costs are in nanoseconds, roughly. They choose between ways to the same optimum.
+
+    def pass_cost(self) -> float:
+        """Of one iteration without a new Hessian."""
+        per_value = 0.7 if self.totals.sparse else 0.2
+        return 60_000 + self.spec.outputs * (self.totals.stored * per_value + 3 * self.totals.rows)
+
+    def gram_cost(self, width: int) -> float:
+        """Of one row's part in a Hessian of `width` columns."""
+        listed = self.nonzeros * width / self.columns + 2
+        read = 3 * self.totals.stored / self.totals.rows if self.totals.sparse else 0.5 * width
+        pairs = max(1, self.spec.outputs * (self.spec.outputs - 1) // 2)
+        return pairs * (6 + read + min(0.016 * width**2, 0.35 * listed**2))
+
+    def variables(self, columns: Array) -> Array:
+        """The places in a flat w of these columns and the intercept, output by output."""
+        row = np.append(columns, self.columns) if self.spec.intercept else columns
+        return np.add.outer(self.shape[1] * np.arange(self.shape[0]), row).ravel()

@@ -1,0 +1,219 @@
+"""`Passes` over rows in memory: a whole table, a sample of one, or one chunk of many."""
+
+import itertools
+from functools import cached_property
+
+import numpy as np
+
+from .. import _core, _inputs
+from .._inputs import Sparse
+from .._types import Array, Floats
+from .passes import Centre, Point, Spec, Totals
+
+
+def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
+    """A copy of some rows."""
+    if not isinstance(X, Sparse):
+        return X[rows]
+    starts = X.indptr[rows]
+    lengths = X.indptr[rows + 1] - starts
+    indptr = np.append(0, np.cumsum(lengths)).astype(X.indptr.dtype)
+    entries = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+    return Sparse(X.data[entries], X.indices[entries], indptr, (len(rows), X.shape[1]))
+
+
+def stack_rows(parts: list["Rows"]) -> "Rows":
+    """The rows of them all."""
+    tables = [part.X for part in parts]
+    if sparse := [table for table in tables if isinstance(table, Sparse)]:
+        indptr = np.cumsum(np.concatenate([[0], *(np.diff(table.indptr) for table in sparse)]))
+        data, indices = (
+            np.concatenate([t.data for t in sparse]),
+            np.concatenate([t.indices for t in sparse], dtype=np.int64),
+        )
+        X: Array | Sparse = Sparse(data, indices, indptr, (len(indptr) - 1, sparse[0].shape[1]))
+    else:
+        X = np.concatenate([np.asarray(table) for table in tables])
+    y, weights, offsets = (
+        None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
+        for name in ("y", "weights", "offsets")
+    )
+    assert y is not None
+    return Rows(parts[0].spec, X, y, weights, offsets)
+
+
+class Rows:
+    """Checked arrays. Classes in `y` are numbered from 0."""
+
+    def __init__(
+        self, spec: Spec, X: Array | Sparse, y: Floats, weights: Floats | None, offsets: Floats | None
+    ) -> None:
+        self.spec, self.X, self.y, self.weights, self.offsets = spec, X, y, weights, offsets
+        self.columns: int = X.shape[1]
+        self.centre: Centre | None = None
+
+    @cached_property
+    def totals(self) -> Totals:
+        """See `Totals`."""
+        spec, y, weights, offsets = self.spec, self.y, self.weights, self.offsets
+
+        def total(values: Floats) -> float:
+            return _core.summarise(values)[2] if weights is None else _core.dot(values, weights)
+
+        weight = exposure = len(y) if weights is None else float(weights.sum())
+        saturated = 0.0
+        if spec.loss == "softmax":
+            targets = np.bincount(y.astype(np.intp), weights, spec.outputs).astype(float)
+        elif spec.loss in ("logistic", "squared_hinge"):
+            targets = np.array([total(1 - y) if weights is not None else weight - total(y), total(y)])
+        elif spec.loss == "poisson":
+            targets, saturated = np.array([total(y)]), total(y - y * np.log(np.maximum(y, 1e-300)))
+            exposure = weight if offsets is None else total(np.exp(np.clip(offsets, -600, 600)))
+        else:
+            targets = np.array([total(y if offsets is None else y - offsets)])
+        lightest = 1.0 if weights is None else float(weights.min(where=weights > 0, initial=np.inf))
+        stored = len(self.X.data) if isinstance(self.X, Sparse) else self.X.size
+        sparse = isinstance(self.X, Sparse)
+        return Totals(len(y), stored, weight, lightest, targets, exposure, saturated, offsets is not None, sparse)
+
+    def sample(self, count: int) -> "Rows":
+        """One row from each of `count` equal stretches, at a place that follows no period of the data."""
+        counted = None if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
+        available = len(self.y if counted is None else counted)
+        stretches = np.arange(min(count, available))
+        rows = stretches
+        if count < available:
+            rows = ((stretches + stretches * stretches * 0.6180339887498949 % 1) * (available / count)).astype(np.intp)
+        rows = rows if counted is None else counted[rows]
+        weights, offsets = (None if array is None else array[rows] for array in (self.weights, self.offsets))
+        return Rows(self.spec, take_rows(self.X, rows), self.y[rows], weights, offsets)
+
+    def stored_in(self, columns: Array) -> Array:
+        """See `Passes`."""
+        assert isinstance(self.X, Sparse)
+        counts, indices = np.zeros(self.columns, np.int64), self.X.indices
+        for first in range(0, len(indices), step := max(2**18, self.columns)):
+            counts += np.bincount(indices[first : first + step], minlength=self.columns)
+        return counts[columns]
+
+    def _pass(self, w: Floats, curvature: Floats | None, **problem: object) -> tuple[float, Floats]:
+        """One pass of the core, in the solver's centred coordinates."""
+        shift, implicit = None, None
+        if self.centre is not None:
+            shift, implicit = (self.centre.values, None) if self.centre.explicitly else (None, self.centre.values)
+        if implicit is not None:
+            w = w.copy()
+            for row in w:
+                row[-1] -= _core.dot(row[:-1], implicit)
+        sums = np.empty(w.shape)
+        core = _core.Problem(self.X, outputs=len(w), intercept=self.spec.intercept, shift=shift, **problem)  # type: ignore[arg-type]
+        value = core.evaluate(w.ravel(), sums.ravel(), None if curvature is None else curvature.ravel(), "y" in problem)
+        if implicit is not None:
+            sums[:, :-1] -= sums[:, -1:] * implicit
+        return value, sums
+
+    def evaluate(self, w: Floats, damping: float) -> Point:
+        """See `Passes`."""
+        spec, offsets = self.spec, None if self.offsets is None else self.offsets.ravel()
+        curvature = None if spec.loss == "squared" else np.empty((spec.outputs, len(self.y)))
+        value, sums = self._pass(
+            w, curvature, y=self.y, weights=self.weights, offsets=offsets, loss=spec.loss, delta=spec.delta, damping=damping
+        )  # fmt: skip
+        point = Point(w, damping, value, sums, 0.0, curvature)
+        shared = self._shared(point)
+        point.curvature_sum = len(self.y) if shared is None else _core.summarise(shared)[2]
+        return point
+
+    def _curvature(self, at: Point) -> Floats:
+        """h, or for softmax the probabilities."""
+        curvature = self.evaluate(at.w, at.damping).curvature if at.curvature is None else at.curvature
+        assert curvature is not None
+        return curvature
+
+    def _weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
+
+    def _shared(self, at: Point) -> Floats | None:
+        """h averaged over the outputs, or None for ones."""
+        if self.spec.loss == "squared":
+            return self.weights
+        p = self._curvature(at)
+        return p[0] if len(p) == 1 else self._weighted(np.maximum(1 - np.einsum("ij,ij->j", p, p), 1e-16) / len(p))
+
+    def _gram(self, h: Floats | None, **options: object) -> Floats:
+        shift = None if self.centre is None else self.centre.values
+        return _core.gram(self.X, h, shift=shift, ones=self.spec.intercept, **options)  # type: ignore[arg-type]
+
+    def normal_equations(self, intercept: float) -> Floats:
+        """See `Passes`."""
+        return self._gram(self.weights, extra=(self.y if self.offsets is None else self.y - self.offsets) - intercept)
+
+    def shared_gram(self, at: Point) -> Floats:
+        """See `Passes`."""
+        return self._gram(self._shared(at))
+
+    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int) -> Floats:
+        """See `Passes`. Softmax's is a sum over pairs of classes, in which nothing cancels."""
+        outputs = self.spec.outputs
+        if outputs == 1:
+            return self._gram(self._shared(at), columns=columns, threshold=threshold, seed=seed)
+        p = self._curvature(at)
+        width = (self.columns if columns is None else len(columns)) + self.spec.intercept
+        blocks = np.zeros((outputs, width, outputs, width))
+        for a, b in itertools.combinations(range(outputs), 2):
+            pair = self._gram(self._weighted(p[a] * p[b]), columns=columns, threshold=threshold, seed=seed)
+            blocks[a, :, b] = blocks[b, :, a] = -pair
+            blocks[a, :, a] += pair
+            blocks[b, :, b] += pair
+        return blocks.reshape(outputs * width, -1)
+
+    def moments(self, at: Point) -> Floats:
+        """See `Passes`."""
+        h = self._shared(at)
+        result = np.empty((3, self.columns))
+        result[0] = len(self.y) if h is None else h.sum()
+        _core.moments(self.X, h, None if self.centre is None else self.centre.values, result[1], result[2])
+        return result
+
+    def multiply(self, at: Point, v: Floats) -> Floats:
+        """See `Passes`."""
+        if self.spec.outputs == 1:
+            return self._pass(v, None, weights=self._shared(at))[1]
+        return self._pass(v, self._curvature(at), weights=self.weights, loss="softmax_hessian")[1]
+
+    def project(self, at: Point, basis: Floats, residuals: bool) -> Floats:
+        """See `Passes`."""
+        outputs, count = self.spec.outputs, len(basis)
+        h, shift = (
+            self._shared(at) if outputs == 1 else self._curvature(at),
+            self.centre and self.centre.values,
+        )
+        result = np.zeros((count, count))
+        for first in range(0, len(self.y), step := max(256, 2**19 // (count * outputs))):
+            rows = slice(first, first + step)
+            X = take_rows(self.X, np.arange(len(self.y))[rows]) if isinstance(self.X, Sparse) else self.X[rows]
+            z = np.empty((X.shape[0], count * outputs))
+            _core.Problem(X, outputs=z.shape[1], intercept=self.spec.intercept, shift=shift).scores(basis.ravel(), z)
+            if residuals:
+                z[:, -1] -= self.y[rows] - (0 if self.offsets is None else self.offsets[rows])
+            if outputs == 1 or h is None:
+                result += _core.gram(z, None if h is None else h[rows])
+                continue
+            by_class, p = z.reshape(-1, count, outputs), h[:, rows]
+            mean = np.einsum("ijc,ci->ij", by_class, p)
+            for c in range(outputs):
+                result += _core.gram(
+                    by_class[:, :, c] - mean, p[c] * (1 if self.weights is None else self.weights[rows])
+                )
+        return result
+
+    def flattened(self, before: Point, after: Point) -> int:
+        """See `Passes`. A curvature that is next to underflowing no longer counts."""
+        if self.spec.loss == "squared":
+            return 0
+        lost = self._curvature(before) * 0.6 > self._curvature(after) + 1e-150
+        return int(np.count_nonzero(lost if self.weights is None else lost & (self.weights > 0)))
+
+    def refuse_nonfinite(self) -> None:
+        """See `Passes`."""
+        _inputs.refuse_nonfinite(self.X)

@@ -1,0 +1,74 @@
+"""A proposed step, the methods that propose them, and the line search along one."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from .._types import Floats
+from .risk import Risk, State
+
+
+class Step(NamedTuple):
+    """A move of w, and the fall in risk that the method's model of the risk expects from it."""
+
+    move: Floats
+    gain: float
+    # Where the model's curvature was taken, if its gain is to be believed as long as that still holds.
+    anchor: State | None
+    sizes: Floats  # the diagonal of the Hessian, or about that
+
+
+class Method(Protocol):
+    """A way to propose steps."""
+
+    def propose(self, state: State, goal: float) -> Step:
+        """A step from `state`. Gains below `goal` do not matter."""
+
+    def learn(self, before: State, after: State, length: float) -> None:
+        """Hear how the last step went: `length` times it was taken."""
+
+
+def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, float] | None:
+    """A better point along `step` and how far along it is, or None if there is none.
+
+    The risk is convex, so its slope brackets the minimum, and keeps doing so when differences of the risk itself
+    are lost in `noise`.
+    """
+    if step.gain < noise and risk.spec.loss == "squared":
+        return None
+    first = -risk.slope(start, -step.move)
+    low, low_slope, high, high_slope = 0.0, first, math.inf, math.inf
+    length, best = 1.0, None
+    for trial in range(60 if first < 0 else 0):
+        state = risk.at(start.w + length * step.move)
+        slope = risk.slope(state, step.move) if state.risk < math.inf else math.inf
+        falls = state.risk <= start.risk - 1e-4 * length * step.gain + noise
+        if falls and (best is None or slope <= 0 or state.risk < best[0].risk):
+            best = state, length
+        if falls and slope < 0:
+            low, low_slope = length, slope
+        else:
+            high, high_slope = length, slope
+        if best and (trial >= 14 or (falls and _settled(risk, length, slope / first, high < math.inf))):
+            break
+        if high == math.inf:
+            length *= 4 if risk.kinked else 2
+        elif low and high > 8 * low:
+            length = math.sqrt(low * high)
+        else:  # where the slope would vanish if it were linear, kept away from the ends
+            share = low_slope / (low_slope - high_slope) if high_slope > low_slope else 0.5
+            length = low + (high - low) * min(max(share, 0.1 if low or trial < 2 else 0.01), 0.9 if trial < 2 else 0.5)
+        if length * -first < noise * 1e-3:
+            break
+    return best
+
+
+def _settled(risk: Risk, length: float, left: float, bracketed: bool) -> bool:
+    """Whether a point that lowers the risk is good enough, with this share of the first slope `left` there."""
+    if risk.spec.l1 and length == 1:  # the whole step is the one that lands on exact zeros
+        return True
+    if risk.kinked:  # near the minimum, so that the rows in the way have entered their zone
+        return abs(left) <= 0.1
+    if bracketed:
+        return abs(left) <= 0.5 or length > 1
+    # An exponential tail leaves 1/e of the slope after a Newton step, and is worth following further.
+    return left <= (0.25 if length == 1 else 0.02) or length >= 8

@@ -1,0 +1,253 @@
+"""The outer loop: propose a step, search along it, and decide honestly when the optimum has been reached."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._types import Floats
+from .algebra import inner
+from .conjugate import Conjugate, TooSlow
+from .hessian import least_norm
+from .lasso import Lasso, TooMany
+from .newton import Newton
+from .passes import Passes, Point
+from .proximal import Proximal
+from .risk import LEAST_DAMPING, Risk, State
+from .search import Method, Step, search
+
+Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
+# Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
+Watcher = Callable[[int, Callable[[], Floats], float], object]
+
+_FEW_MB = 724  # the side of a 4 MB matrix
+_LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
+
+
+class Solution(NamedTuple):
+    """`w` is in the columns' own units."""
+
+    w: Floats
+    risk: float
+    n_iter: int
+    ending: Ending
+
+
+def _side(risk: Risk) -> int:
+    """Of the largest matrix that is small beside X."""
+    return max(_FEW_MB, math.isqrt(risk.totals.stored // 8))
+
+
+def _choose(risk: Risk) -> Method:
+    if risk.spec.l1:
+        return Lasso(risk, max(1024 if risk.totals.sparse else 2048, _side(risk)))
+    if risk.size <= (_side(risk) if risk.spec.outputs == 1 else _FEW_MB):
+        return Newton(risk)
+    factoring = risk.totals.rows * risk.gram_cost(risk.shape[1]) + 0.008 * risk.size**3
+    patience = (2 if risk.spec.loss == "squared" else 8) * factoring / risk.pass_cost()
+    whiten = risk.spec.outputs > 1 and risk.shape[1] <= _side(risk)
+    return Conjugate(risk, patience if risk.size <= _LARGEST else math.inf, whiten)
+
+
+def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
+    """For the squared loss, one pass gives the risk, the gradient and the Hessian."""
+    w = risk.null_model()
+    gram = risk.passes.normal_equations(w[0, -1])
+    state = risk.state(Point(w, 0, gram[-1, -1] / 2, -gram[-1:, :-1], risk.totals.weight, None))
+    H = risk.penalised(gram[:-1, :-1].copy())
+    if state.risk == math.inf:
+        risk.refuse_overflow()
+    return state, Lasso(risk, risk.size, H) if risk.spec.l1 else Newton(risk, (state, H))
+
+
+def _start(risk: Risk, init: Floats | None) -> State:
+    """The caller's start, or the optimum of a twentieth of the rows, unless no coefficients at all do better."""
+    totals, spec, rows = risk.totals, risk.spec, min(risk.totals.rows // 20, 2**25 // risk.shape[1])
+    if spec.loss == "squared" and not (spec.l1 or spec.l2):
+        init = None if risk.size > _side(risk) else init  # conjugate gradients find the least norm only from 0
+    elif init is None and rows >= 40 * risk.size and risk.pass_cost() > 600_000 and spec.loss != "huber":
+        some = risk.passes.sample(rows)
+        if spec.loss in ("squared", "poisson") or some.totals.targets.min() * rows > 5 * risk.size * some.totals.weight:
+            rough = solve(some, None, risk.size / rows / 10, 12, None)
+            init = rough.w if rough.ending == "converged" else None
+            if init is not None and (state := risk.at(risk.moved(init, 1))).risk < rough.risk + abs(rough.risk) / 10:
+                return state
+            init = None
+    null = risk.null
+    if null.risk == math.inf and totals.has_offsets:
+        null = risk.at(np.zeros(risk.shape))
+    if null.risk == math.inf:
+        risk.refuse_overflow()
+    if init is None:
+        return null
+    given = risk.moved(init - init.mean(axis=0) if spec.outputs > 1 and not spec.l1 else init, 1)
+    return min(null, risk.at(given), key=lambda state: state.risk)
+
+
+class _Descent:
+    def __init__(self, risk: Risk, state: State, method: Method, tol: float) -> None:
+        self.risk, self.state, self.method, self.tol = risk, state, method, tol
+        self.n_iter, self.first_excess = 0, risk.excess(state)
+        self.plateau: State | None = None  # where the gains became small without being trusted
+        self.steps_on_plateau = 0
+
+    def propose(self, goal: float) -> Step:
+        try:
+            return self.method.propose(self.state, goal)
+        except TooSlow:
+            self.method = Newton(self.risk)
+        except TooMany:
+            self.method = Proximal(self.risk)
+        return self.propose(goal)
+
+    def rounding(self, step: Step) -> float:
+        """The gain that the rounding of the margins alone would show."""
+        w, centre = self.state.w, self.risk.passes.centre
+        squares = inner(w * w, step.sizes)
+        if centre and not centre.explicitly:
+            squares += sum(inner(abs(row[:-1]), abs(centre.values)) ** 2 for row in w) * step.sizes[-1]
+        return 1e-30 * squares
+
+    def trusted(self, step: Step) -> bool:
+        """Whether a small gain means that little is left to gain.
+
+        It does if the curvature has survived a step. In the exponential tail of a loss it does not: there a
+        Newton step shrinks some row's curvature by e, and that row, which may be separable or a far outlier, can
+        hide any amount of gain behind it.
+        """
+        risk, anchor = self.risk, step.anchor
+        if anchor is None or risk.spec.loss == "squared":
+            return anchor is not None
+        if risk.damped(anchor):
+            return False
+        return anchor is not self.state and not risk.passes.flattened(anchor.point, self.state.point)
+
+    def finish(self, step: Step) -> Ending:
+        """Take the last step unseen: it is too small to need a pass."""
+        state = self.state
+        w = state.w + step.move
+        lowest = self.risk.totals.saturated / self.risk.totals.weight
+        self.state = State(Point(w, 0, 0, w, 0, None), max(state.risk - step.gain, lowest), state.gradient)
+        return "converged"
+
+    def separated(self) -> bool:
+        risk, totals = self.risk, self.risk.totals
+        if risk.spec.loss == "poisson" or totals.has_offsets:
+            zeros = risk.spec.loss != "poisson" or not totals.targets[0]
+            return zeros and risk.excess(self.state) < 1e-12 * self.first_excess
+        # A row on the wrong side, or on the boundary, costs at least log 2.
+        return self.state.point.value < 0.5 * totals.lightest
+
+    def stale(self) -> bool:
+        """Whether a better model of the risk can be had without moving. If so, the next step will use it."""
+        if self.risk.damped(self.state):
+            self.risk.damping = LEAST_DAMPING
+            self.state = self.risk.at(self.state.w)
+        elif not isinstance(self.method, Newton) or self.method.exact_at(self.state):
+            return False
+        if isinstance(self.method, Newton):
+            self.method.forget()
+        return True
+
+    def end_on_plateau(self) -> Ending:
+        """The gains have vanished, although some rows keep losing curvature."""
+        if self.risk.may_lack_optimum and self.plateau is not None and self.steps_on_plateau > 1:
+            self.state = self.plateau  # as good, with smaller coefficients
+            return "unbounded"
+        return "converged"
+
+    def run(self, max_iter: int, watch: Watcher | None) -> Ending:
+        risk = self.risk
+        while True:
+            if (
+                self.risk.may_lack_optimum or (risk.spec.loss == "poisson" and risk.spec.intercept)
+            ) and self.separated():
+                return "unbounded" if risk.spec.loss == "poisson" else "separable"
+            before, excess = self.state, risk.excess(self.state)
+            goal = excess * (max(self.tol**2, 1e-20) if risk.small else self.tol)
+            if self.plateau is not None and self.plateau.risk - before.risk > 10 * self.tol * excess:
+                self.plateau, self.steps_on_plateau = None, 0
+            step = self.propose(goal)
+            rounding = self.rounding(step)
+            noise = 4e-16 * abs(before.risk) + 2 * math.sqrt(rounding * excess) + rounding
+            small = step.gain <= max(self.tol * excess, rounding)
+            if small and self.trusted(step):
+                self.plateau, self.steps_on_plateau = None, 0
+                if step.gain <= max(goal, rounding):
+                    return self.finish(step)
+            elif small:
+                self.plateau = self.plateau or before
+                if isinstance(self.method, Newton) and step.anchor is not before:
+                    self.method.anchor = None
+                    continue
+                if step.anchor and (step.gain <= max(1e-21 * excess, rounding) or self.steps_on_plateau > 20):
+                    if risk.damped(before) and self.stale():
+                        continue
+                    return self.end_on_plateau()
+            if self.n_iter >= max_iter:
+                return "out of iterations"
+
+            found = search(risk, before, step, noise)
+            if found is None or (found[0].risk >= before.risk and not small and step.gain < 100 * noise):
+                if self.stale():
+                    continue
+                if step.anchor is None or step.gain > max(10 * self.tol * excess, 100 * noise):
+                    return "unbounded" if self.end_on_plateau() == "unbounded" else "stuck"
+                self.finish(step)
+                return self.end_on_plateau()
+            self.state, length = found
+            self.method.learn(before, self.state, length)
+            self.n_iter += 1
+            self.steps_on_plateau += self.plateau is not None
+            if risk.spec.loss == "huber":
+                self.adapt_damping(length, small)
+            if watch and watch(self.n_iter, lambda: risk.moved(self.state.w, -1), self.state.risk):
+                return "stopped"
+
+    def adapt_damping(self, length: float, nearly_done: bool) -> None:
+        """Outside its zone Huber's loss is straight, and Newton's step does not see the rows that are about to
+        enter. Damping lends them some curvature. It rises when steps fall short, and sinks when they succeed."""
+        factor = 1e-3 if nearly_done else 0.1 if length > 1 else 0.3 if length > 0.5 else 1 if length > 0.1 else 3
+        self.risk.damping = min(max(self.risk.damping * factor, LEAST_DAMPING), 1)
+
+
+def solve(passes: Passes, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
+    """Minimise the risk of `passes`, from `init` if that is given."""
+    risk = Risk(passes)
+    spec, width = risk.spec, risk.shape[1]
+    cheap_gram = risk.totals.rows * risk.gram_cost(width) < 8 * risk.pass_cost() or risk.totals.rows < 120 * width
+    if spec.loss == "squared" and cheap_gram and width <= (128 if spec.l1 else _side(risk)) and init is None:
+        descent = _Descent(risk, *_start_by_normal_equations(risk), tol)
+        ending = _solve_at_once(descent) if max_iter and not watch else None
+    else:
+        descent, ending = _Descent(risk, _start(risk, init), _choose(risk), tol), None
+    ending = ending or descent.run(max_iter, watch)
+    w, value, method = descent.state.w, descent.state.risk, descent.method
+    if isinstance(method, Newton) and method.lost and risk.may_lack_optimum and ending in ("converged", "stuck"):
+        ending = "unbounded"
+    if isinstance(method, Newton) and method.flat is not None and len(method.flat):
+        shortest = risk.at(least_norm(risk, w, method.flat))
+        if shortest.risk <= value + 10 * tol * risk.excess(descent.state) + 1e-14 * descent.first_excess:
+            w, value = shortest.w, shortest.risk
+            if spec.loss == "squared" and ending == "converged":  # mend what the move's rounding spoiled
+                step = method.propose(shortest, 0)
+                w, value = w + step.move, max(value - step.gain, 0)
+    w = risk.moved(w, -1)
+    if spec.outputs > 1 and spec.intercept:
+        w[:, -1] -= w[:, -1].mean()
+    return Solution(w, value, descent.n_iter, ending)
+
+
+def _solve_at_once(descent: _Descent) -> Ending | None:
+    """The normal equations need no second pass unless they, or the risk that they predict, lose many digits."""
+    method, risk = descent.method, descent.state.risk
+    if descent.risk.small or not isinstance(method, Newton):
+        return None
+    if method.flat is not None or method.inverse.factor.least_pivot() < 1e-4:
+        return None
+    step = descent.propose(0)
+    if step.gain > (1 - 1e-5) * risk:
+        return None
+    descent.n_iter = 1
+    return descent.finish(step)

@@ -1,0 +1,105 @@
+"""More columns than rows: the optimum lies in the span of the rows, so the fit is made in a basis of that span.
+
+An orthonormal basis keeps the L2 penalty and the least norm as they are.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Floats
+from .algebra import Cholesky, times_transposed
+from .diagonal import Diagonal
+from .risk import Risk
+from .rows import Rows
+from .solver import Solution, Watcher, solve
+
+Basis = tuple[Floats, Callable[[Floats], Floats]]  # the rows' coordinates, and the way back to coefficients
+
+
+def suits(rows: Rows) -> bool:
+    """Whether the problem is dense, wide and without L1."""
+    return not rows.totals.sparse and not rows.spec.l1 and len(rows.y) < min(0.8 * rows.columns, 4096)
+
+
+def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | None:
+    """From the Cholesky factor of XXᵀ, unless that has lost digits that the `penalty` leaves relevant."""
+    products = _core.gram(X.T, row_shift=origin)
+    sizes = products.diagonal().copy()
+    if not np.isfinite(sizes).all() or not sizes.min(where=sizes > 0, initial=1) > 1e-280:
+        return None
+    factor = Cholesky(products, 1e-13)
+    sound = factor.rank == np.count_nonzero(sizes) and factor.least_pivot() > 1e-6
+    distant = origin is not None and _core.dot(origin, origin) > 1e6 * sizes.max()
+    if distant or not factor.rank or not (sound or sizes.max() < 1e5 * penalty):
+        return None
+    coordinates = np.empty((len(X), factor.rank))
+    coordinates[factor.order] = np.triu(factor.upper[: factor.rank]).T
+
+    def restore(u: Floats) -> Floats:
+        part, shares = u.T.copy(), np.zeros((len(u), len(X)))
+        _core.solve_triangular(factor.upper, part, False)
+        shares[:, factor.kept] = part.T
+        shares[:, 0] -= shares.sum(axis=1) * (origin is not None)
+        return times_transposed(X.T, shares).T
+
+    return coordinates, restore
+
+
+def _by_reflections(X: Array, origin: Floats | None) -> Basis:
+    """From a pivoted QR factorisation of a copy of Xᵀ. With the largest columns first, its errors in each column
+    are small beside that column, whatever their scales (Cox and Higham, 1998)."""
+    from scipy.linalg import qr
+
+    centred = X - (np.zeros(X.shape[1]) if origin is None else origin)
+    sizes = np.maximum(centred.max(axis=0), -centred.min(axis=0))
+    order = np.argsort(-sizes, kind="stable")
+    Q, R, rows = qr(centred[:, order].T, overwrite_a=True, mode="economic", pivoting=True, check_finite=False)
+    noise = (1e-14 * sizes + (0 if origin is None else 2e-16 * abs(origin) * (sizes > 0)))[order]
+    tails = np.hypot.accumulate(noise[::-1])[::-1][: len(X)] * np.sqrt(len(X))
+    rank = max(1, int(np.append(abs(R.diagonal()) > tails, False).argmin()))
+    coordinates = np.empty((len(X), rank))
+    coordinates[rows] = R[:rank].T
+
+    def restore(u: Floats) -> Floats:
+        coefficients = np.empty((len(u), X.shape[1]))
+        coefficients[:, order] = times_transposed(Q[:, :rank], u).T
+        return coefficients
+
+    return coordinates, restore
+
+
+def solve_wide(rows: Rows, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
+    """Like `solve`, for a problem that `suits`."""
+    spec, X = rows.spec, rows.X
+    assert isinstance(X, np.ndarray)
+    if rows.weights is not None and not rows.weights.all():
+        rows.refuse_nonfinite()
+        return solve_wide(rows.sample(len(X)), tol, max_iter, watch)
+    # Any row can be the origin, since the intercept takes up the difference.
+    origin = X[0].astype(float) if spec.intercept else None
+    basis = _by_products(X, origin, spec.l2 * len(X))
+    if doubtful := basis is None:
+        rows.refuse_nonfinite()
+    coordinates, restore = basis or _by_reflections(X, origin)
+
+    def raw(u: Floats) -> Floats:
+        if origin is None:
+            return np.ascontiguousarray(restore(u))
+        coefficients = np.ascontiguousarray(restore(u[:, :-1]))
+        return np.column_stack([coefficients, u[:, -1] - times_transposed(coefficients, origin)])
+
+    relay: Watcher | None = watch and (lambda n_iter, u, risk: watch(n_iter, lambda: raw(u()), risk))
+    solution = solve(Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relay)
+    solution = solution._replace(w=raw(solution.w))
+    if not doubtful or solution.ending != "converged":
+        return solution
+    # Huge columns that repeat each other can drown the rest in rounding. Then a single column still has a gain.
+    risk = Risk(rows)
+    state = risk.at(risk.moved(solution.w, 1))
+    diagonal = Diagonal(risk, state)
+    gain = (diagonal.centred(state.gradient) ** 2 * diagonal.inverse).max()
+    if gain <= 1e3 * tol * risk.excess(state) + 1e-20 * risk.excess(risk.null):
+        return solution._replace(risk=state.risk)
+    return solve(rows, solution.w, tol, max_iter, watch)

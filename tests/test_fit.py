@@ -1,0 +1,281 @@
+"""fit reaches the optimum, and says so only when it has."""
+
+import numpy as np
+import pytest
+import scipy.optimize
+import scipy.sparse as sp
+import tables
+from cases import LAYOUTS, problem
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+
+import fastgd
+
+LOSSES = ["squared", "huber", "poisson", "logistic", "softmax", "squared_hinge"]
+PENALTIES = [{}, {"l2": 0.01}, {"l1": 0.005}, {"l1": 0.005, "l2": 0.01}]
+
+
+def flat(model):
+    return np.column_stack([np.atleast_2d(model.coef), np.atleast_1d(model.intercept)])
+
+
+def assert_optimal(model, X, y, tolerance=1e-4, **objective):
+    """The conditions for a minimum hold, in each column's own scale."""
+    w, l1 = flat(model), objective.get("l1", 0)
+    y = y if model.classes is None else np.searchsorted(model.classes, y)
+    gradient = fastgd.gradient(X, y, w, intercept=True, **objective)
+    gradient[:, :-1] += np.where(w[:, :-1] == 0, -gradient[:, :-1].clip(-l1, l1), l1 * np.sign(w[:, :-1]))
+    sizes = np.append(np.sqrt(np.asarray((X * X).mean(axis=0)).ravel() + objective.get("l2", 0)), 1)
+    assert model.converged
+    assert (abs(gradient) <= tolerance * sizes * np.sqrt(abs(model.risk))).all()
+    assert model.risk == pytest.approx(fastgd.risk(X, y, w, intercept=True, **objective), rel=1e-8)
+
+
+def simulate(loss, z, rng):
+    """Targets that follow the margins z, and the name of the loss."""
+    noisy = z + rng.logistic(size=len(z))
+    y = {"squared": noisy, "huber": noisy, "softmax": np.digitize(noisy, [-1, 1])}.get(loss, noisy > 0)
+    return rng.poisson(np.exp(z.clip(-3, 3))) if loss == "poisson" else y, loss.replace("softmax", "logistic")
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_objective_in_every_layout(isa, loss, penalty):
+    X, y, _, options = problem(loss, 300, 7, extras=True)
+    options = {name: options[name] for name in ("loss", "sample_weight", "offset")} | penalty
+    models = [fastgd.fit(layout(X.astype(t)), y, **options) for layout in LAYOUTS.values() for t in "df"]
+    assert_optimal(models[0], X, y, 1e-7, **options)
+    for model in models:
+        assert_allclose(flat(model), flat(models[0]), atol=1e-7)
+        assert_array_equal(model.coef == 0, models[0].coef == 0)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES[1:])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("shape", ["tall", "wide", "sparse", "square", "sparse, many in play"])
+def test_every_method(loss, penalty, shape, rng):
+    if shape.startswith("sparse"):
+        X = sp.random_array((3000, 6100), density=0.003, format="csr", rng=rng) * 9
+        penalty = {name: value / (8 if "many" in shape else 0.5) for name, value in penalty.items()}
+    else:
+        size = {"tall": (120_000, 25), "wide": (60, 900), "square": (800, 780)}[shape]
+        X = (rng.normal(size=size) + rng.normal(size=(size[0], 1))) * rng.uniform(0.3, 2, size[1])
+    y, name = simulate(loss, X @ rng.normal(size=X.shape[1]) / (20 if sp.issparse(X) else X.shape[1] ** 0.5), rng)
+    assert_optimal(fastgd.fit(X, y, loss=name, **penalty), X, y, 3e-4, loss=name, **penalty)
+
+
+def _rare(X, rng):
+    X[:, 0] = np.arange(len(X)) % (len(X) // 24) == 0
+
+
+def _collinear(X, rng):
+    X[:, 1:4] = X[:, :1] + X[:, 1:4] * [1e-3, 1e-6, 1e-8]
+
+
+def _heavy(X, rng):
+    X[:, :3] = rng.standard_cauchy((len(X), 3))
+
+
+# Each keeps the span of the columns and the intercept, or else changes the table that the optimum is taken from.
+CHANGES = {
+    "scales": lambda X: X * 2.0 ** np.linspace(-55, 55, X.shape[1]).round(),
+    "offsets": lambda X: X + 2.0**30,
+    "constant and repeated": lambda X: np.c_[X, np.full(len(X), 7.1), X[:, :2] * 1e9, X[:, 0] + X[:, 1]],
+}
+
+
+@pytest.mark.parametrize("n", [600, 150_000])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_optimum_does_not_depend_on_how_the_columns_are_written(loss, n, change, rng):
+    X = np.round(rng.normal(size=(n, 6)) * 1024) / 1024
+    y, name = simulate(loss, X @ rng.normal(size=6) / 2, rng)
+    expected = fastgd.fit(X, y, loss=name, tol=1e-14)
+    for form in (np.asarray, sp.csr_array):
+        model = fastgd.fit(form(CHANGES[change](X)), y, loss=name)
+        assert model.converged and model.risk == pytest.approx(expected.risk, rel=1e-7)
+        assert_allclose(model.decision_function(CHANGES[change](X)), expected.decision_function(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("n", [2400, 150_000])
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("harden", [_rare, _collinear, _heavy])
+def test_hard_columns_reach_the_optimum_of_an_orthogonal_basis(loss, n, harden, rng):
+    X = rng.normal(size=(n, 12))
+    z = X @ rng.normal(size=12) / 4
+    harden(X, rng)
+    y, name = simulate(loss, z - 2 * (n > 5000) * (X[:, 0] != 1), rng)
+    basis = np.linalg.qr(X - X.mean(axis=0))[0] * n**0.5
+    best = fastgd.fit(basis, y, loss=name, tol=1e-14)
+    assert_optimal(best, basis, y, 1e-6, loss=name)
+    model = fastgd.fit(X, y, loss=name)
+    assert model.converged and model.risk == pytest.approx(best.risk, rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge"])
+@pytest.mark.parametrize("size", [1e6, 1e12])
+def test_a_far_outlier_on_the_right_side_hides_nothing(loss, size, rng):
+    X = rng.normal(size=(30_000, 2))
+    y = X[:, 0] + rng.logistic(size=30_000) > 0
+    expected = fastgd.fit(X[1:], y[1:], loss=loss)
+    X[0, 0], y[0] = size, True
+    model = fastgd.fit(X, y, loss=loss)
+    assert model.converged
+    assert_allclose(model.coef, expected.coef, atol=1e-3)
+
+
+def test_a_polynomial_too_ill_conditioned_for_the_normal_equations():
+    x = np.arange(-36, -11) / 4
+    X, coef = x[:, None] ** np.arange(1, 10), np.array([9, -8, 7, -6, 5, 4, 3, 2, 1]) / 64
+    assert_allclose(fastgd.fit(X, X @ coef + 3).coef, coef, rtol=1e-3)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(
+    ("n", "d", "rank"), [(1, 5, 1), (12, 40, 12), (30, 90, 9), (200, 12, 7), (40, 41, 40), (50, 6500, 50)]
+)
+def test_least_norm(n, d, rank, form, intercept, rng):
+    X = rng.integers(-4, 5, (n, rank)) @ rng.integers(-4, 5, (rank, d)) * 2.0 ** rng.integers(-3, 4, d)
+    y, weights = rng.normal(size=n), rng.uniform(1, 2, n)
+    centre = np.average(X, 0, weights) * intercept
+    expected = np.linalg.pinv((X - centre) * weights[:, None] ** 0.5, 1e-11) @ (y * weights**0.5) * (n > intercept)
+    for init in (None, np.ones(d)):
+        model = fastgd.fit(form(X), y, intercept=intercept, sample_weight=weights, init=init)
+        assert model.converged
+        assert_allclose(model.coef, expected, atol=1e-7 * abs(expected).max() + 1e-15)
+
+
+def test_least_norm_with_scales_far_apart(rng):
+    a, b, c = rng.normal(size=(3, 50))
+    model = fastgd.fit(np.c_[a * 2.0**50, a * 2.0**51, b * 2.0**-50, c, -c], a + b + c)
+    assert_allclose(model.coef, [2.0**-50 / 5, 2.0**-50 * 2 / 5, 2.0**50, 0.5, -0.5], rtol=1e-9)
+    X, y = rng.normal(size=(10, 40)) * 10.0 ** np.linspace(-15, 15, 40), rng.normal(size=10)
+    assert_allclose(fastgd.fit(X, y).predict(X), y, atol=1e-9)
+
+
+def test_least_norm_of_a_large_one_hot_table():
+    X, y = tables.load("InstEval")
+    coef = fastgd.fit(X, y).coef
+    for block in np.split(coef, np.cumsum(tables.frame("lme4", "InstEval").drop(columns="y").nunique())[:-1]):
+        assert abs(block.sum()) < 1e-6  # each factor's dummies add up to the intercept's column
+
+
+@pytest.mark.parametrize("name", ["lending_club", "credit_data", "CreditCard", "Caravan", "hpc_data", "pd_speech", "NCI60", "tissue_gene_expression"])  # fmt: skip
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::scipy.linalg.LinAlgWarning")
+def test_raw_tables_are_classified_at_least_as_well_as_by_newton(name):
+    X, y = tables.load(name)
+    solver = "newton-cholesky" if X.shape[1] < 500 else "newton-cg"
+    peer = linear_model.LogisticRegression(solver=solver, tol=1e-10, max_iter=60).fit(X, y)
+    objective = {"loss": "logistic", "l2": 1 / len(y)}
+    best = fastgd.risk(
+        X, np.searchsorted(peer.classes_, y), np.c_[peer.coef_, peer.intercept_], intercept=True, **objective
+    )
+    model = fastgd.fit(X, y, **objective)
+    assert model.converged and model.risk <= best * (1 + 1e-7)
+
+
+@pytest.mark.parametrize("name", ["meats", "ames", "permeability_qsar", "diamonds"])
+def test_raw_tables_are_regressed(name):
+    X, y = tables.load(name)
+    Z = np.c_[(X - X.mean(axis=0)) / (X.std(axis=0) + (X.std(axis=0) == 0)), np.ones(len(y))]
+    best = np.mean((y - Z @ np.linalg.lstsq(Z, y, 1e-12)[0]) ** 2) / 2
+    assert np.mean((y - fastgd.fit(X, y).predict(X)) ** 2) / 2 == pytest.approx(best, rel=1e-8)
+    for objective in [{"loss": "huber", "l2": 1e-3}, {"loss": "poisson", "l2": 1e-3}, {"l1": 0.01 * y.std()}]:
+        assert_optimal(fastgd.fit(X, y, **objective), X, y, **objective)
+
+
+def test_counts_with_exposure_match_a_general_optimiser():
+    X, y, offset = tables.load("Insurance")
+    objective = {"loss": "poisson", "offset": offset, "intercept": True}
+    functions = [lambda w, f=f: f(X, y, w, **objective) for f in (fastgd.risk, fastgd.gradient)]
+    best = scipy.optimize.minimize(functions[0], np.zeros(10), jac=functions[1], tol=1e-12)
+    assert_allclose(flat(fastgd.fit(X, y, **objective))[0], best.x, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_separable_classes(classes, rng):
+    X = rng.normal(size=(500, 4))
+    y = np.digitize(X[:, 0] + X[:, 1], [0, 1][: classes - 1])
+    with pytest.warns(fastgd.ConvergenceWarning, match="classes are separable"):
+        model = fastgd.fit(X, y, loss="logistic")
+    assert not model.converged and np.isfinite(model.coef).all()
+    assert_array_equal(model.predict(X), y)
+    assert fastgd.fit(X, y, loss="logistic", l2=1e-9).converged
+
+
+@pytest.mark.parametrize("n", [200, 100_000])
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+@pytest.mark.parametrize("level", [0, 1])  # the rare level is the baseline, or has the dummy
+def test_a_level_with_one_outcome_has_no_optimum(n, loss, level, rng):
+    X = np.c_[rng.normal(size=n), (np.arange(n) < 5) == level]
+    y = (rng.random(n) < 0.4) & (np.arange(n) >= 5)
+    with pytest.warns(fastgd.ConvergenceWarning, match="some rows are separable"):
+        model = fastgd.fit(X, y, loss=loss)
+    assert not model.converged
+    assert model.risk == pytest.approx(fastgd.fit(X[5:, :1], y[5:], loss=loss).risk * (n - 5) / n, rel=1e-6)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_weights_are_repetition(loss, rng):
+    X, y, _, options = problem(loss, 80, 4)
+    counts = rng.integers(0, 4, 80)
+    repeated = fastgd.fit(X.repeat(counts, axis=0), y.repeat(counts), **options)
+    X[counts == 0] *= 1e6
+    assert_allclose(flat(fastgd.fit(X, y, sample_weight=counts, **options)), flat(repeated), atol=1e-9)
+
+
+def test_class_weights(rng):
+    X, y = rng.normal(size=(200, 3)), rng.choice(["a", "b", "c"], 200, p=[0.7, 0.2, 0.1])
+    for class_weight, weights in [
+        ("balanced", 1 / (y == y[:, None]).sum(axis=1)),
+        ({"b": 3}, 1 + 2 * (y == "b")),
+    ]:
+        models = [fastgd.fit(X, y, loss="logistic", l2=0.1, **o) for o in ({"class_weight": class_weight}, {"sample_weight": weights})]  # fmt: skip
+        assert_allclose(*map(flat, models), atol=1e-9)
+    assert list(fastgd.fit(X, y, loss="logistic", class_weight={"a": 0}).classes) == ["b", "c"]
+    with pytest.raises(ValueError, match="'B'"):
+        fastgd.fit(X, y, loss="logistic", class_weight={"B": 3})
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_warm_starts(loss):
+    X, y, _, options = problem(loss, 9000, 5)
+    cold = fastgd.fit(X, y, **options, l2=1e-3)
+    assert fastgd.fit(X, y, **options, l2=1e-3, init=cold).n_iter <= min(cold.n_iter, 2)
+    assert fastgd.fit(X, y, **options, l2=1e-3, init=flat(cold) + 1e4).risk == pytest.approx(cold.risk, rel=1e-8)
+
+
+@pytest.mark.parametrize("d", [5, 300])
+def test_callback_progress_and_running_out(d, capsys, monkeypatch):
+    X, y, _, options = problem("logistic", 100, d)
+    options |= {"l2": 1e-4}
+    seen = []
+    model = fastgd.fit(X, y, **options, callback=lambda n_iter, w: seen.append(w) or n_iter == 2)
+    assert (model.n_iter, model.converged) == (2, False)
+    assert_allclose(seen[-1], flat(model)[0])
+    with pytest.warns(fastgd.ConvergenceWarning, match="max_iter"):
+        assert not fastgd.fit(X, y, **options, max_iter=1).converged
+    clock = iter(range(10**6))
+    monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
+    fastgd.fit(X, y, **options, progress=True)
+    assert "risk=" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        ([0, 1, 1], {"loss": "hinge"}, "sgd"),
+        ([1, 1, 1], {"loss": "logistic"}, "only one class"),
+        ([0.5, 1.5, 2.5], {"loss": "logistic"}, "continuous"),
+        ([0, 1, 2], {"loss": "squared_hinge"}, "3 classes"),
+        ([0, -1, 2], {"loss": "poisson"}, "row 1"),
+        ([0, 1, 2], {"class_weight": "balanced"}, "classifier"),
+        ([0, 1, 2], {"init": [1, 2, 3]}, "init"),
+        ([0, 1e200, 2], {}, "overflows"),
+        ([0, 1e-200, 0], {}, "too small"),
+    ],
+)
+def test_refusals(y, options, message):
+    with pytest.raises(ValueError, match=message):
+        fastgd.fit([[1], [2], [4]], y, **options)

@@ -1,0 +1,113 @@
+"""Online."""
+
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import tables
+from cases import LAYOUTS, LOSSES, problem
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastgd
+
+
+def learner_for(loss, d, **options):
+    return fastgd.Online(
+        d, loss.replace("softmax", "logistic"), classes=[0, 1, 2] if loss == "softmax" else None, **options
+    )
+
+
+@pytest.mark.parametrize("d", [5, 600])
+@pytest.mark.parametrize("options", [{}, {"l2": 0.01, "l1": 0.001}, {"intercept": False}])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_batches_storage_and_resuming_change_nothing(isa, loss, options, d, tmp_path):
+    X, y, _, extras = problem(loss, 160, d, extras=True, density=3 / d)
+    weights, offset = extras["sample_weight"], extras["offset"]
+    expected = learner_for(loss, d, **options).update(X, y, weights, offset)
+    learner, layouts = (
+        learner_for(loss, d, **options),
+        [LAYOUTS[name] for name in ("F", "csr", "padded", "duplicated")],
+    )
+    for number, rows in enumerate(np.split(np.arange(160), [1, 2, 9, 30, 31, 90, 150])):
+        table = layouts[number % 4](X[rows].astype("df"[number % 3 == 0]))
+        assert_allclose(learner.model.decision_function(table, offset[rows])[0], expected[rows[0]], atol=1e-12)
+        assert_array_equal(learner.update(table, y[rows], weights[rows], offset[rows]), expected[rows])
+        learner.save(tmp_path / "learner")
+        learner = pickle.loads(pickle.dumps(fastgd.load(tmp_path / "learner")))
+
+
+@pytest.mark.parametrize("d", [6, 600])
+@pytest.mark.parametrize("penalty", [{}, {"l2": 0.05, "l1": 0.01}])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_long_stream_approaches_the_optimum(loss, penalty, d, rng):
+    X = rng.normal(size=(40_000, 6)) + 0.5
+    z = X @ [1, -1, 0.5, 0, 0, 0] + 0.3
+    noisy = z + rng.logistic(size=len(z))
+    y = {
+        "squared": noisy,
+        "huber": noisy,
+        "poisson": rng.poisson(np.exp(z / 2)),
+        "softmax": np.digitize(noisy, [-1, 1]),
+    }
+    y, objective = (
+        y.get(loss, noisy > 0),
+        {"loss": loss.replace("softmax", "logistic"), "intercept": True} | penalty,
+    )
+    learner = learner_for(loss, d, **penalty)
+    learner.update(sp.hstack([X, sp.csr_array((len(X), d - 6))]), y)
+    w = np.column_stack([np.atleast_2d(learner.model.coef)[:, :6], np.atleast_1d(learner.model.intercept)])
+    best = fastgd.gd(X, y, w.copy(), **objective, max_iter=300, tol=0).risk
+    assert fastgd.risk(X, y, w, **objective) < best + 0.005 * max(best, 0.6)
+    assert not penalty or loss == "poisson" or (w[:, 3:6] == 0).any()
+
+
+@pytest.mark.parametrize("d", [5, 600])
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_units_do_not_matter(loss, d, rng):
+    X, y, _, _ = problem(loss, 500, d)
+    weights, unit = rng.random(500), 2.0**70 if loss == "squared" else 1
+    expected = fastgd.Online(d, loss).update(X, y, weights)
+    scaled = fastgd.Online(d, loss).update(X * 2.0 ** rng.integers(-80, 80, d), y * unit, weights * 1e-30)
+    assert_allclose(scaled / unit, expected, atol=1e-9)
+    if d == 5:
+        shift = 1e6 * (loss == "squared")
+        assert_allclose(fastgd.Online(d, loss).update(X + 1e6, y + shift, weights)[1:] - shift, expected[1:], atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "bound"), [("credit_data", 1.1), ("lending_club", 1.11), ("hpc_data", 1.2)])
+def test_one_pass_over_a_raw_table_comes_near_the_optimum(name, bound, rng):
+    X, y = tables.load(name)
+    order = rng.permutation(len(y))
+    X, y = X[order], y[order] == min(y)
+    progressive = fastgd.risk(fastgd.Online(X.shape[1]).update(X, y)[:, None], y, [1.0], loss="logistic")
+    assert progressive < bound * fastgd.fit(X, y, loss="logistic", l2=1 / len(y)).risk
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_refused_and_weightless_batches_change_nothing(form):
+    X, y, _, _ = problem("logistic", 50, 3)
+    learner = fastgd.Online(3)
+    learner.update(X, y)
+    before = pickle.dumps(learner)
+    for value, message in [(np.nan, "row 49, column 1"), (np.inf, "infinite"), (1e200, "row 49")]:
+        with pytest.raises(ValueError, match=message):
+            learner.update(form(np.r_[X[:49], [[0, value, 0]]]), y)
+    for labels, message in [(2 * y - 1, "earlier batches"), (y + 1, "classes"), (y[1:], "lengths")]:
+        with pytest.raises(ValueError, match=message):
+            learner.update(form(X), labels)
+    with pytest.raises(ValueError, match="n_features"):
+        learner.update(form(X[:, :2]), y)
+    assert_allclose(learner.update(form(X), y, np.zeros(50)), learner.model.decision_function(X))
+    assert pickle.dumps(learner) == before
+
+
+def test_labels_are_kept():
+    learner = fastgd.Online(1, classes=["spam", "ham"])
+    learner.update([[0], [1]] * 50, ["ham", "spam"] * 50)
+    assert list(learner.model.predict([[1], [0]])) == ["spam", "ham"]
+    with pytest.raises(ValueError, match="'eggs'"):
+        learner.update([[0]], ["eggs"])
+    learner = fastgd.Online(1)
+    learner.update([[0]], [-1])
+    assert list(learner.model.classes) == [-1, 1] and repr(learner) == "Online(n_features=1, loss='logistic', rows=1)"
