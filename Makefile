@@ -1,28 +1,37 @@
+# Each target sets up what it needs in $(VENV).
 PYTHON ?= python3
 VENV ?= .venv
+# What to install: this checkout, or a wheel built from it.
+PACKAGE ?= .
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet
 SOURCES = meson.build pyproject.toml $(shell find csrc src -type f -not -name '*.pyc')
 
-.PHONY: test lint
+.PHONY: demo test lint bench gate
 
-test: $(VENV)/.fastgd $(VENV)/.extra-test
-	$(BIN)/python -m pytest
+demo: $(VENV)/.with-demo
+	$(BIN)/python examples/demo.py
 
-lint: $(VENV)/.extra-test
-	$(PIP) ruff cython-lint mypy
+test: $(VENV)/.with-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(shell find src -name '*.pyx' -o -name '*.pxi')
 	$(BIN)/mypy
 
+# These two variables make OpenBLAS, and so the peers, slower.
+bench: $(VENV)/.with-bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest bench --benchmark-quiet $(ARGS)
+
+gate: $(VENV)/.with-test
+	$(BIN)/python bench/gate $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.fastgd: $(SOURCES) | $(BIN)/python
-	$(PIP) $(BUILD_FLAGS) .
-	touch $@
-
-$(VENV)/.extra-%: pyproject.toml | $(VENV)/.fastgd
-	$(PIP) $(BUILD_FLAGS) '.[$*]'
+.PRECIOUS: $(VENV)/.with-%
+$(VENV)/.with-%: $(SOURCES) | $(BIN)/python
+	$(PIP) '$(PACKAGE)[$*]'
 	touch $@

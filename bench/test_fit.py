@@ -48,7 +48,9 @@ def logistic_peers(X, l2):
 def ridge_peers(X, l2):
     n, d = X.shape
     solvers = ["cholesky"] * (not sp.issparse(X)) + ["lsqr", "sparse_cg"]
-    peers = {f"scikit-learn {s}": lambda tol, most, s=s: sk.Ridge(l2 * n, solver=s, tol=tol, max_iter=most) for s in solvers}
+    peers = {
+        f"scikit-learn {s}": lambda tol, most, s=s: sk.Ridge(l2 * n, solver=s, tol=tol, max_iter=most) for s in solvers
+    }
     if d < 1000:
         peers["intelex"] = lambda tol, most: intel.Ridge(l2 * n)
         peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(alpha=l2, l1_ratio=0, gradient_tol=tol)
@@ -117,7 +119,8 @@ def test_logistic_and_ridge(race, kind, name):
 
 def solvers(estimator, names, **options):
     return {
-        f"scikit-learn {s}": lambda tol, most, s=s: estimator(solver=s, tol=tol, max_iter=most, **options) for s in names
+        f"scikit-learn {s}": lambda tol, most, s=s: estimator(solver=s, tol=tol, max_iter=most, **options)
+        for s in names
     }
 
 
@@ -126,7 +129,9 @@ def test_other_objectives(race):
     peers = solvers(sk.PoissonRegressor, ["newton-cholesky", "lbfgs"], alpha=1e-4)
     race_fit(race, "Poisson, diamonds", X, y, {"loss": "poisson", "l2": 1e-4}, peers, 1)
     peers = {
-        f"scikit-learn Lasso{' (Gram)' * gram}": lambda tol, most, g=gram: sk.Lasso(1, precompute=g, tol=tol, max_iter=most)
+        f"scikit-learn Lasso{' (Gram)' * gram}": lambda tol, most, g=gram: sk.Lasso(
+            1, precompute=g, tol=tol, max_iter=most
+        )
         for gram in (True, False)
     }
     race_fit(race, "lasso, diamonds", X, y, {"loss": "squared", "l1": 1}, peers, 1)
@@ -145,7 +150,9 @@ def test_wide(race):
     peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"])
     race_fit(race, "logistic, NCI60", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
     X, y = table(500, 20_000)
-    race_fit(race, "ridge, wide", X, y, {"loss": "squared", "l2": 1}, solvers(sk.Ridge, ["cholesky", "lsqr"], alpha=500), 1)
+    race_fit(
+        race, "ridge, wide", X, y, {"loss": "squared", "l2": 1}, solvers(sk.Ridge, ["cholesky", "lsqr"], alpha=500), 1
+    )
     peers = {"scikit-learn Lasso": lambda tol, most: sk.Lasso(0.04, tol=tol, max_iter=most)}
     race_fit(race, "lasso, wide", X, y, {"loss": "squared", "l1": 0.04}, peers, 1)
 

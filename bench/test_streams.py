@@ -13,7 +13,8 @@ import fastgd
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "layout", "floor"), [(1, 20, "C", 20), (256, 20, "C", 10), (256, 100, "C", 10), (256, 2**22, "sparse", 5)]
+    ("n", "d", "layout", "floor"),
+    [(1, 20, "C", 20), (256, 20, "C", 10), (256, 100, "C", 10), (256, 2**22, "sparse", 5)],
 )
 def test_update(race, n, d, layout, floor):
     X, y = table(256, d, layout=layout)
@@ -74,7 +75,10 @@ def test_learning(report, name, target):
         learner.learn(example)
         theirs.append(example.get_simplelabel_prediction())
         learner.finish_example(example)
-    margins = fastgd.fit(X, y, loss=loss, l2=1 / len(y)).decision_function(X), fastgd.Online(X.shape[1], loss).update(X, y)
+    margins = (
+        fastgd.fit(X, y, loss=loss, l2=1 / len(y)).decision_function(X),
+        fastgd.Online(X.shape[1], loss).update(X, y),
+    )
     best, ours, theirs = (fastgd.risk(np.c_[z], y, [1], loss=loss) for z in (*margins, theirs))
     ratio, goal = (ours - best) / (theirs - best), 1 if sp.issparse(X) else 0.8
     report(

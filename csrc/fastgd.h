@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "base/sort.h"
 #include "base/sparse.h"
+#include "base/transpose.h"
 #include "dispatch.h"
 #include "drivers/linear/linear.h"
 #include "drivers/ranks/ranks.h"

@@ -37,3 +37,14 @@ def on_each_thread_count():
 
     yield call
     fastgd.set_num_threads(before)
+
+
+@pytest.fixture
+def scratch_folder(tmp_path, monkeypatch):
+    """Work in an empty folder, and draw without a screen."""
+    import matplotlib.pyplot as plt
+
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")

@@ -67,7 +67,7 @@ def test_fit_equals_fit_on_one_machine(loss, penalty):
 
 
 def test_sparse_chunks_with_many_columns(rng):
-    X, y = sp.random_array((400, 6500), density=0.003, format="csr", rng=rng), rng.random(400) < 0.5
+    X, y = sp.random_array((400, 6500), density=0.003, format="csr", random_state=rng), rng.random(400) < 0.5
     lazy = da.from_array(X.toarray(), (150, -1)).map_blocks(sp.csr_array)
     model, expected = (
         fastgd.dask.fit(lazy, y, loss="logistic", l2=0.01),

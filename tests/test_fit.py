@@ -55,7 +55,7 @@ def test_every_objective_in_every_layout(isa, loss, penalty):
 @pytest.mark.parametrize("shape", ["tall", "wide", "sparse", "square", "sparse, many in play"])
 def test_every_method(loss, penalty, shape, rng):
     if shape.startswith("sparse"):
-        X = sp.random_array((3000, 6100), density=0.003, format="csr", rng=rng) * 9
+        X = sp.random_array((3000, 6100), density=0.003, format="csr", random_state=rng) * 9
         penalty = {name: value / (8 if "many" in shape else 0.5) for name, value in penalty.items()}
     else:
         size = {"tall": (120_000, 25), "wide": (60, 900), "square": (800, 780)}[shape]
@@ -161,7 +161,19 @@ def test_least_norm_of_a_large_one_hot_table():
         assert abs(block.sum()) < 1e-6  # each factor's dummies add up to the intercept's column
 
 
-@pytest.mark.parametrize("name", ["lending_club", "credit_data", "CreditCard", "Caravan", "hpc_data", "pd_speech", "NCI60", "tissue_gene_expression"])  # fmt: skip
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lending_club",
+        "credit_data",
+        "CreditCard",
+        "Caravan",
+        "hpc_data",
+        "pd_speech",
+        "NCI60",
+        "tissue_gene_expression",
+    ],
+)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::scipy.linalg.LinAlgWarning")
 def test_raw_tables_are_classified_at_least_as_well_as_by_newton(name):
     X, y = tables.load(name)
@@ -231,7 +243,10 @@ def test_class_weights(rng):
         ("balanced", 1 / (y == y[:, None]).sum(axis=1)),
         ({"b": 3}, 1 + 2 * (y == "b")),
     ]:
-        models = [fastgd.fit(X, y, loss="logistic", l2=0.1, **o) for o in ({"class_weight": class_weight}, {"sample_weight": weights})]  # fmt: skip
+        models = [
+            fastgd.fit(X, y, loss="logistic", l2=0.1, **o)
+            for o in ({"class_weight": class_weight}, {"sample_weight": weights})
+        ]
         assert_allclose(*map(flat, models), atol=1e-9)
     assert list(fastgd.fit(X, y, loss="logistic", class_weight={"a": 0}).classes) == ["b", "c"]
     with pytest.raises(ValueError, match="'B'"):

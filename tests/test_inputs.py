@@ -8,11 +8,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
-import torch
 from cases import csr, unsorted
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastgd
+
+torch = pytest.importorskip("torch")
 
 X = np.array([[1, 0, 2], [0, 3, 1], [4, 1, 0], [2, 2, 5], [0, 1, 1]], float)
 y = np.array([0, 1, 1, 0, 1])

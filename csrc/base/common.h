@@ -13,8 +13,8 @@ typedef enum {
 } fg_status;
 
 #define FG_INLINE static inline __attribute__((always_inline))
-/* Before a loop of constant length over an array that must end up in registers. */
-#define FG_UNROLL _Pragma("GCC unroll 8")
+/* A `for` that is unrolled, as one of constant length must be if its arrays are to live in registers. */
+#define FG_UNROLLED(...) _Pragma("GCC unroll 8") for (__VA_ARGS__)
 #define FG_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Reads caller-owned memory exactly once, so that a value that was checked is the value that is used even

@@ -52,8 +52,11 @@ def risk(
     >>> fastgd.risk([[1.0], [2.0]], [1, 4], [1.0])
     1.0
     """
+    plain = sample_weight is offset is None and _core.plain_problem(X, y, w, loss, l2, l1, intercept)
+    if plain and math.isfinite(value := plain.risk(w)):
+        return value
     objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta)
-    value = objective.risk(objective.flat)
+    value = objective.problem.risk(objective.flat)
     if value != value:
         refuse_overflow(objective.X, "the risk")
     return value
@@ -87,19 +90,17 @@ def gradient(
     >>> fastgd.gradient([[1.0], [2.0]], [1, 4], [1.0])
     array([-2.])
     """
+    plain = sample_weight is offset is out is None and _core.plain_problem(X, y, w, loss, l2, l1, intercept)
+    if plain and (result := plain.gradient(w)) is not None:
+        return result
     objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta)
-    shape, result = objective.w.shape, np.empty(len(objective.flat))
+    shape = objective.w.shape
     room = None if out is None else _inputs.writable(out, "out", objective.inputs | {"w": objective.w})
     if room is not None and room.shape != shape:
         raise ValueError(f"out must have the shape of w, {shape}, not {room.shape}")
-    poison = objective.problem.evaluate(objective.flat, result, None, False)
-    if not math.isfinite(poison + _core.summarise(result)[2]):
+    if (result := objective.problem.gradient(objective.flat)) is None:
         refuse_overflow(objective.X, "the gradient")
-    result /= objective.total_weight
     result = result.reshape(shape)
-    if objective.l2:
-        columns = objective.X.shape[1]
-        result[..., :columns] += objective.l2 * objective.flat.reshape(shape)[..., :columns]
     if room is None:
         return result.astype(np.float32) if objective.w.dtype.char == "f" else result
     room[...] = result

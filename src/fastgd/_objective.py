@@ -98,10 +98,6 @@ class Objective:
             self.total_weight, self.l2, self.l1, delta, self.narrow,
         )  # fmt: skip
 
-    def risk(self, flat: Floats) -> float:
-        """The risk at `flat`, or NaN if a margin is not finite."""
-        return self.problem.evaluate(flat) / self.total_weight + self.problem.penalty(flat)
-
     def risk_at_zero(self) -> float:
         """The risk with every coefficient 0, for which X need not be read."""
         offsets = None if self.offsets is None else self.offsets.ravel()

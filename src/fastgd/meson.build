@@ -74,6 +74,7 @@ py.install_sources(
   'dask/_auc.py',
   'dask/_chunks.py',
   'dask/_fit.py',
+  'plot.py',
   'py.typed',
   'sklearn.py',
   subdir: 'fastgd',

@@ -127,7 +127,7 @@ fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *stat
     fg_arena arena = {0};
     double *room = fg_take(&arena, fields * SOME, sizeof(double));
     for (int64_t c = 0; room && c < shape->outputs; c++)
-        w[c * (count + 1) + count] = fg_learner()->intercept(shape, state->totals, c);
+        w[c * (count + 1) + count] = fg_learner()->intercept(state->totals, c);
     for (int64_t first = 0; room && first < count; first += SOME) {
         fg_example row = {x, state->columns + first, fg_min(SOME, count - first), .stride = state->stride};
         if (!state->centred) {

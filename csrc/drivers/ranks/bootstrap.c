@@ -19,7 +19,7 @@ static void draw(uint64_t seed, uint64_t *position, int64_t size, int64_t draws,
     memset(counts, 0, (size_t)size * sizeof(uint32_t));
     for (; size == BLOCK && draws >= PER_WORD; draws -= PER_WORD) {
         uint64_t bits = fg_random(seed, ++*position);
-        FG_UNROLL for (int i = 0; i < PER_WORD; i++)
+        FG_UNROLLED (int i = 0; i < PER_WORD; i++)
             counts[bits >> i * BLOCK_BITS & (BLOCK - 1)]++;
     }
     for (; draws > 0; draws--)
@@ -36,7 +36,7 @@ static void resample(void *context, int64_t index, int worker)
     for (int64_t first = 0; first < plan.negatives; first += BLOCK) {
         int64_t size = fg_min(BLOCK, plan.negatives - first);
         draw(seed, &position, size, *draws++, counts);
-        FG_UNROLL for (int64_t i = 0; i < size; i++)
+        FG_UNROLLED (int64_t i = 0; i < size; i++)
             sums[first + i + 1] = sum += counts[i];
     }
     double twice_wins = 0;
@@ -45,7 +45,7 @@ static void resample(void *context, int64_t index, int worker)
         int64_t size = fg_min(BLOCK, plan.positives - first);
         draw(seed, &position, size, *draws++, counts);
         uint64_t some = 0;
-        FG_UNROLL for (int64_t i = 0; i < size; i++)
+        FG_UNROLLED (int64_t i = 0; i < size; i++)
             some += counts[i] * ((uint64_t)sums[plan.lower[first + i]] + sums[plan.reached[first + i]]);
         twice_wins += (double)some;
     }

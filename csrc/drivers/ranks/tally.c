@@ -104,7 +104,7 @@ void fg_merge_tallies(const fg_tally *a, const fg_tally *b, fg_tally *out)
         out->keys[count] = left > right ? left : right;
         i += (i < a->count) & (left >= right);
         j += (j < b->count) & (right >= left);
-        FG_UNROLL for (int c = 0; c < 2; c++) {
+        FG_UNROLLED (int c = 0; c < 2; c++) {
             fg_precise first = within(from[c][0], i), second = within(from[c][1], j);
             fg_precise sum = low[c] ? fg_plus(first, second) : (fg_precise){first.high + second.high, 0};
             high[c][count] = sum.high;

@@ -53,20 +53,22 @@ FG_INLINE vdouble coefficient(const fg_problem *problem, bool penalty, double we
     return penalty ? penalised(problem, weight, u, vload(field(row, output, FG_RATE) + j)) : u;
 }
 
-/* The intercept is learned as a correction to the one that would be best without any columns. */
-static double intercept(const fg_problem *problem, const double *totals, int64_t output)
+/* The intercept is learned as a correction to a base: the one that would be best without any columns. */
+static double intercept(const double *totals, int64_t output)
 {
     const double *own = totals + FG_TOTALS + FG_INTERCEPT_FIELDS * output;
-    double weight = totals[FG_RELATIVE_WEIGHT], mean = own[FG_TARGET_MEAN], sum = weight * mean;
-    if (!problem->intercept)
-        return 0;
-    switch (problem->loss.kind) {
+    return own[FG_BASE] + own[FG_BIAS];
+}
+
+static double base_of(fg_loss_kind loss, double weight, double mean)
+{
+    switch (loss) {
     case FG_SQUARED:
-    case FG_HUBER: return own[FG_BIAS] + mean;
-    case FG_POISSON: return own[FG_BIAS] + (sum > 0 ? log(mean) : -log1p(weight));
-    case FG_LOGISTIC: return own[FG_BIAS] + log((sum + 1) / (weight - sum + 1));
-    case FG_SOFTMAX: return own[FG_BIAS] + log((sum + 1) / (weight + 1));
-    default: return own[FG_BIAS];
+    case FG_HUBER: return mean;
+    case FG_POISSON: return mean > 0 ? log(mean) : -log1p(weight);
+    case FG_LOGISTIC: return log((weight * mean + 1) / (weight * (1 - mean) + 1));
+    case FG_SOFTMAX: return log((weight * mean + 1) / (weight + 1));
+    default: return 0;
     }
 }
 
@@ -75,11 +77,12 @@ static double see_target(const fg_problem *problem, const tuning *tuned, double 
 {
     bool regression = problem->loss.kind == FG_SQUARED || problem->loss.kind == FG_HUBER;
     for (int64_t c = 0; problem->intercept && c < problem->outputs; c++) {
-        double *mean = totals + FG_TOTALS + FG_INTERCEPT_FIELDS * c + FG_TARGET_MEAN;
+        double *own = totals + FG_TOTALS + FG_INTERCEPT_FIELDS * c;
         double target = regression || problem->loss.kind == FG_POISSON ? y
                         : problem->outputs > 1                         ? y == (double)c
                                                                        : y > 0;
-        *mean += share * (target - *mean);
+        own[FG_TARGET_MEAN] += share * (target - own[FG_TARGET_MEAN]);
+        own[FG_BASE] = base_of(problem->loss.kind, totals[FG_RELATIVE_WEIGHT], own[FG_TARGET_MEAN]);
     }
     if (!regression)
         return problem->loss.kind == FG_LOGISTIC || problem->loss.kind == FG_SOFTMAX ? tuned->logit : tuned->other;
@@ -178,7 +181,7 @@ FG_INLINE void learn_with(bool penalty, const fg_problem *problem, const fg_lear
         vstore(row->x + j, vload(row->x + j) - vload(row->fields + FG_MEAN * row->stride + j));
     for (int64_t c = 0; c < outputs; c++) {
         z[8 * c] = row->margins[c];
-        row->margins[c] += product(problem, penalty, before, row, c) + intercept(problem, totals, c);
+        row->margins[c] += product(problem, penalty, before, row, c) + intercept(totals, c);
     }
     if (!(row->weight > 0))
         return;
@@ -192,7 +195,7 @@ FG_INLINE void learn_with(bool penalty, const fg_problem *problem, const fg_lear
     double signal = 0;
     for (int64_t c = 0; c < outputs; c++) {
         double part = product(problem, penalty, before, row, c);
-        z[8 * c] += part + intercept(problem, totals, c);
+        z[8 * c] += part + intercept(totals, c);
         signal += fabs(part) / (double)outputs;
     }
     totals[FG_SIGNAL] += share * (fmin(signal, 20 * unit + 4 * totals[FG_SIGNAL]) - totals[FG_SIGNAL]);

@@ -9,7 +9,7 @@ enum { FG_UNPENALISED, FG_RATE, FG_SLOPE_SQUARES, FG_OUTPUT_FIELDS };
 
 /* The learner as a whole has FG_TOTALS values, and then FG_INTERCEPT_FIELDS for each output. */
 enum { FG_ROWS, FG_WEIGHT, FG_RELATIVE_WEIGHT, FG_LENGTHS, FG_TARGET_SPREAD, FG_SIGNAL, FG_TOTALS };
-enum { FG_TARGET_MEAN, FG_BIAS, FG_BIAS_SQUARES, FG_INTERCEPT_FIELDS };
+enum { FG_TARGET_MEAN, FG_BASE, FG_BIAS, FG_BIAS_SQUARES, FG_INTERCEPT_FIELDS };
 
 typedef struct {
     /* Centred, every row touches every column, and `columns` is fields × stride. Otherwise a row touches its
@@ -38,7 +38,7 @@ typedef struct {
     /* One output's coefficients for the columns of `row`, into row->x. Returns what they add to the intercept. */
     double (*coefficients)(const fg_problem *problem, const fg_learner_state *state, const fg_example *row,
                            int64_t output);
-    double (*intercept)(const fg_problem *problem, const double *totals, int64_t output);
+    double (*intercept)(const double *totals, int64_t output);
 } fg_learner_kernels;
 
 FG_DISPATCH(fg_learner_kernels, learner)

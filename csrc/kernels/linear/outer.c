@@ -11,12 +11,12 @@ FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, 
     vdouble sums[HEIGHT][VECTORS] = {{{0}}};
     const double *a = A + top, *b = A + left;
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < rows; i++, a += stride, b += stride) FG_UNROLL
-        for (int r = 0; r < HEIGHT; r++) FG_UNROLL
-            for (int v = 0; v < vectors; v++)
+    for (int64_t i = 0; i < rows; i++, a += stride, b += stride)
+        FG_UNROLLED (int r = 0; r < HEIGHT; r++)
+            FG_UNROLLED (int v = 0; v < vectors; v++)
                 sums[r][v] += a[r] * vload(b + v * DOUBLES);
-    FG_UNROLL for (int r = 0; r < HEIGHT; r++) FG_UNROLL
-        for (int v = 0; v < vectors; v++) {
+    FG_UNROLLED (int r = 0; r < HEIGHT; r++)
+        FG_UNROLLED (int v = 0; v < vectors; v++) {
             double *to = G + (top + r) * stride + left + v * DOUBLES;
             vstore(to, vload(to) + sums[r][v]);
         }

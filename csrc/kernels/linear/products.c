@@ -30,7 +30,7 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
     for (; i + 4 <= set->count; i += 4) {
         const stored *x[4];
         vreal sums[4];
-        FG_UNROLL for (int r = 0; r < 4; r++) {
+        FG_UNROLLED (int r = 0; r < 4; r++) {
             if (picked)
                 prefetch_picks(DENSE, set->X, set->picks + i + r);
             x[r] = line(set, picked, i, r);
@@ -40,23 +40,23 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
         if (whole >= 8) {
             vreal others[4] = {{0}};
             for (; j + 2 * LANES <= end; j += 2 * LANES) {
-                FG_UNROLL for (int r = 0; r < 4; r++) {
+                FG_UNROLLED (int r = 0; r < 4; r++) {
                     sums[r] += vread(x[r] + j) * vreal_load(v + j);
                     others[r] += vread(x[r] + j + LANES) * vreal_load(v + j + LANES);
                 }
             }
-            FG_UNROLL for (int r = 0; r < 4; r++)
+            FG_UNROLLED (int r = 0; r < 4; r++)
                 sums[r] += others[r];
         }
         for (; j < end; j += LANES) {
-            FG_UNROLL for (int r = 0; r < 4; r++)
+            FG_UNROLLED (int r = 0; r < 4; r++)
                 sums[r] += vread(x[r] + j) * vreal_load(v + j);
         }
-        FG_UNROLL for (int r = 0; r < 4; r++)
+        FG_UNROLLED (int r = 0; r < 4; r++)
             sums[r] += vread_some(x[r] + end, rest) * last;
         real four[4];
         vsum_four(sums, four);
-        FG_UNROLL for (int r = 0; r < 4; r++)
+        FG_UNROLLED (int r = 0; r < 4; r++)
             out[i + r] = four[r] + bias;
     }
     for (int r = 0; i + r < set->count; r++) {
@@ -98,20 +98,20 @@ FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int v
                             const real *factors, real *sums)
 {
     vreal parts[2][TILE];
-    FG_UNROLL for (int v = 0; v < vectors; v++)
+    FG_UNROLLED (int v = 0; v < vectors; v++)
         parts[0][v] = parts[1][v] = (vreal){0};
     int64_t i = 0;
-    for (; i + 4 <= set->count; i += 4) FG_UNROLL
-        for (int r = 0; r < 4; r++) {
+    for (; i + 4 <= set->count; i += 4)
+        FG_UNROLLED (int r = 0; r < 4; r++) {
             const stored *x = line(set, picked, i, r) + column;
-            FG_UNROLL for (int v = 0; v < vectors; v++)
+            FG_UNROLLED (int v = 0; v < vectors; v++)
                 parts[r % 2][v] += factors[i + r] * vread_some(x + v * LANES, v < vectors - 1 ? LANES : rest);
         }
-    for (int r = 0; i + r < set->count; r++) FG_UNROLL
-        for (int v = 0; v < vectors; v++)
+    for (int r = 0; i + r < set->count; r++)
+        FG_UNROLLED (int v = 0; v < vectors; v++)
             parts[0][v] += factors[i + r] *
                            vread_some(line(set, picked, i, r) + column + v * LANES, v < vectors - 1 ? LANES : rest);
-    FG_UNROLL for (int v = 0; v < vectors; v++) {
+    FG_UNROLLED (int v = 0; v < vectors; v++) {
         int64_t lanes = v < vectors - 1 ? LANES : rest;
         real *to = sums + column + v * LANES;
         vreal total = parts[0][v] + parts[1][v];
@@ -125,7 +125,7 @@ FG_INLINE void combine_of(const lines *set, bool picked, const real *factors, re
     for (; column + TILE * LANES <= set->length; column += TILE * LANES)
         combine_tile(set, picked, column, TILE, LANES, factors, sums);
     int64_t vectors = fg_ceil_div(set->length - column, LANES), rest = (set->length - 1) % LANES + 1;
-    FG_UNROLL for (int constant = 1; constant <= TILE; constant++)
+    FG_UNROLLED (int constant = 1; constant <= TILE; constant++)
         if (vectors == constant)
             combine_tile(set, picked, column, constant, rest, factors, sums);
 }
@@ -150,7 +150,7 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
     for (int64_t i = 0; i < set->count; i += 4) {
         const stored *x[4], *old[4];
         vreal dot[4], factor[4];
-        FG_UNROLL for (int r = 0; r < 4; r++) {
+        FG_UNROLLED (int r = 0; r < 4; r++) {
             x[r] = line(set, false, i, r);
             old[r] = x[r] - behind;
             factor[r] = (real)z[i + r] - (vreal){0};
@@ -158,14 +158,14 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
         }
         for (int64_t j = 0; j < end; j += LANES) {
             vreal total = vreal_load(sums + j), w = vreal_load(v + j);
-            FG_UNROLL for (int r = 0; r < 4; r++) {
+            FG_UNROLLED (int r = 0; r < 4; r++) {
                 dot[r] += vread(x[r] + j) * w;
                 total += factor[r] * vread(old[r] + j);
             }
             vreal_store(sums + j, total);
         }
         vreal some = {0};
-        FG_UNROLL for (int r = 0; r < 4; r++) {
+        FG_UNROLLED (int r = 0; r < 4; r++) {
             for (int64_t j = 0; whole < 8 && j <= end;
                  j += 64 / sizeof(stored)) /* too brief a loop to keep the hardware fetching */
                 __builtin_prefetch(x[r] + j + behind);
@@ -175,7 +175,7 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
         tail += some;
         real four[4];
         vsum_four(dot, four);
-        FG_UNROLL for (int r = 0; r < 4; r++)
+        FG_UNROLLED (int r = 0; r < 4; r++)
             z[i + r] = four[r] + bias;
     }
     add_lanes(sums + end, tail, rest);
@@ -290,8 +290,8 @@ FG_INLINE void squares_of(storage kind, const fg_matrix *X, const fg_block *bloc
         const stored *x = (const stored *)X->values + entries.begin;
         int64_t length = entries.end - entries.begin, j = 0;
         vreal sums[2] = {{0}};
-        for (; j + 2 * LANES <= length; j += 2 * LANES) FG_UNROLL
-            for (int v = 0; v < 2; v++)
+        for (; j + 2 * LANES <= length; j += 2 * LANES)
+            FG_UNROLLED (int v = 0; v < 2; v++)
                 sums[v] += vread(x + j + v * LANES) * vread(x + j + v * LANES);
         for (; j < length; j += LANES) {
             vreal some = vread_some(x + j, fg_min(LANES, length - j));

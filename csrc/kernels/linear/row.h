@@ -50,8 +50,8 @@ FG_INLINE real dense_dot(const stored *x, const real *w, int64_t length)
     vreal sums[4] = {{0}};
     int64_t j = 0;
     if (length >= 4 * LANES) {
-        for (; j + 4 * LANES <= length; j += 4 * LANES) FG_UNROLL
-            for (int v = 0; v < 4; v++)
+        for (; j + 4 * LANES <= length; j += 4 * LANES)
+            FG_UNROLLED (int v = 0; v < 4; v++)
                 sums[v] += vread(x + j + v * LANES) * vreal_load(w + j + v * LANES);
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }

@@ -6,8 +6,8 @@ static double dot(const double *a, const double *b, int64_t count)
 {
     vdouble sums[4] = {{0}};
     int64_t i = 0;
-    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES) FG_UNROLL
-        for (int v = 0; v < 4; v++)
+    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES)
+        FG_UNROLLED (int v = 0; v < 4; v++)
             sums[v] += vload(a + i + v * DOUBLES) * vload(b + i + v * DOUBLES);
     FG_EACH_VECTOR(j, lanes, count - i, sums[0] += vload_some(a + i + j, lanes) * vload_some(b + i + j, lanes));
     return vsum((sums[0] + sums[1]) + (sums[2] + sums[3]));

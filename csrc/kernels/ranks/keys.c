@@ -161,7 +161,7 @@ static unsigned count_rows(const fg_sample *sample, int64_t first, int64_t end, 
         int64_t count = fg_min(BLOCK, end - first);
         saw |= encode(&sample->scores, first, count, keys);
         cells(map, keys, count, cell);
-        FG_UNROLL for (int64_t i = 0; i < count; i++)
+        FG_UNROLLED (int64_t i = 0; i < count; i++)
             sizes[map->bucket[cell[i]]]++;
     }
     return saw;

@@ -2,8 +2,6 @@
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
-import numpy as np
-
 cdef extern from "fastgd.h" nogil:
     ctypedef struct fg_summary:
         double low, high, sum

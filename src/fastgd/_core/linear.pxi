@@ -1,5 +1,6 @@
 # A table, an objective on it, and passes over its rows.
 
+cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
 cdef extern from "fastgd.h" nogil:
@@ -145,8 +146,27 @@ cdef class Problem:
         check(status)
         return value
 
-    def penalty(self, const double[::1] w not None):
-        return fg_penalty(&self.problem, optional(w, fg_size(&self.problem)))
+    def risk(self, const double[::1] w not None):
+        cdef fg_request request
+        memset(&request, 0, sizeof(request))
+        request.w, request.want_value = optional(w, fg_size(&self.problem)), True
+        return self.run(&request) / self.problem.total_weight + fg_penalty(&self.problem, request.w)
+
+    def gradient(self, const double[::1] w not None):
+        cdef fg_request request
+        cdef fg_problem *p = &self.problem
+        cdef int64_t j, size = fg_size(p), width = p.X.columns + p.intercept
+        result = np.empty(size)
+        cdef double[::1] gradient = result
+        memset(&request, 0, sizeof(request))
+        request.w, request.gradient = optional(w, size), &gradient[0]
+        cdef double poison = self.run(&request)
+        for j in range(size):
+            gradient[j] /= p.total_weight
+            if p.l2 > 0 and j % width < p.X.columns:
+                gradient[j] += p.l2 * w[j]
+            poison += 0 * gradient[j]
+        return result if poison == 0 else None
 
     def evaluate(self, const double[::1] w not None, double[::1] gradient=None, double[::1] curvature=None,
                  bint want_value=True):
@@ -166,6 +186,27 @@ cdef class Problem:
         request.w = optional(w, fg_size(&self.problem))
         request.scores, request.probabilities = &out[0, 0], probabilities
         return self.run(&request) == 0
+
+
+cdef bint is_plain(object array, int dimensions) noexcept:
+    return (
+        cnp.PyArray_CheckExact(array) and cnp.PyArray_TYPE(<cnp.ndarray>array) == cnp.NPY_FLOAT64
+        and cnp.PyArray_NDIM(<cnp.ndarray>array) == dimensions and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>array)
+    )
+
+
+def plain_problem(X, y, w, loss, l2, l1, intercept):
+    if not (is_plain(X, 2) and is_plain(y, 1) and is_plain(w, 1) and type(l2) is type(l1) is float):
+        return None
+    cdef int64_t rows = len(y), columns = cnp.PyArray_DIM(<cnp.ndarray>X, 1)
+    if not (type(loss) is str and loss in ("squared", "logistic") and 0 <= l2 < 1e300 and 0 <= l1 < 1e300):
+        return None
+    if not (0 < rows == len(X) and 0 < columns == len(w) - bool(intercept)):
+        return None
+    cdef fg_summary targets = fg_vectors().summarise(<double *>cnp.PyArray_DATA(<cnp.ndarray>y), rows)
+    if loss == "logistic" and (targets.fractions or targets.low < 0 or targets.high > 1):
+        return None
+    return Problem(X, y, None, None, loss, 1, intercept, rows, l2, l1) if 0 * targets.sum == 0 else None
 
 
 def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,

@@ -21,7 +21,12 @@ class Problem:
         shift: Floats | None = None,
         damping: float = 0,
     ) -> None: ...
-    def penalty(self, w: Floats) -> float: ...
+    def risk(self, w: Floats) -> float:
+        """NaN if a margin is not finite."""
+
+    def gradient(self, w: Floats) -> Floats | None:
+        """Of the risk but for L1, or None if it is not finite."""
+
     def evaluate(
         self,
         w: Floats,
@@ -33,6 +38,11 @@ class Problem:
 
     def scores(self, w: Floats, out: Floats, probabilities: bool = False) -> bool:
         """Write the margins or the probabilities, and tell whether every margin was finite."""
+
+def plain_problem(
+    X: object, y: object, w: object, loss: object, l2: object, l1: object, intercept: object
+) -> Problem | None:
+    """The commonest arguments, which need no conversion and no error, at a fraction of the cost; else None."""
 
 def gram(
     X: Array | Sparse,

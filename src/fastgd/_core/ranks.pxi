@@ -1,7 +1,6 @@
 # One sample of labels and scores. Its columns come in ten dtypes and any stride, which no one memoryview type
 # covers, so they are read through NumPy's C interface.
 
-cimport numpy as cnp
 from libc.stdint cimport uint8_t
 
 cdef extern from *:

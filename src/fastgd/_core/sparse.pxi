@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int32_t
 
+import numpy as np
+
 cdef extern from "fastgd.h" nogil:
     ctypedef bint c_bool "bool"
 
@@ -11,6 +13,14 @@ cdef extern from "fastgd.h" nogil:
         c_bool wide
         int64_t lines, width, stored
 
+    ctypedef struct fg_transposition:
+        const char *values
+        int64_t size
+        void *indices
+        void *indptr
+        char *moved
+
+    fg_status fg_transpose(const fg_pattern *pattern, const fg_transposition *arrays)
     fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *duplicates)
 
 
@@ -39,3 +49,22 @@ def inspect_sparse(indices, indptr, int64_t width):
         status = fg_inspect_pattern(&pattern, &bad_line, &duplicates)
     check(status)
     return bad_line, duplicates
+
+
+def transpose_sparse(data, indices, indptr, int64_t width):
+    cdef fg_pattern pattern, result
+    cdef fg_status status
+    moved, new_indices, new_indptr = np.empty_like(data), np.empty_like(indices), np.empty(width + 1, indptr.dtype)
+    cdef const unsigned char[::1] source = data.view(np.uint8)
+    cdef unsigned char[::1] target = moved.view(np.uint8)
+    require_length(len(data), len(indices))
+    view_pattern(&pattern, indices, indptr, width)
+    view_pattern(&result, new_indices, new_indptr, pattern.lines)
+    cdef fg_transposition arrays = fg_transposition(
+        values=<const char *>&source[0], size=data.itemsize, indices=<void *>result.indices,
+        indptr=<void *>result.indptr, moved=<char *>&target[0],
+    )
+    with nogil:
+        status = fg_transpose(&pattern, &arrays)
+    check(status)
+    return moved, new_indices, new_indptr

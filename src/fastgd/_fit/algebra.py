@@ -27,10 +27,6 @@ class Cholesky:
         self.order, self.rank = _core.cholesky(H, tolerance, priority)
         self.kept, self.upper = self.order[: self.rank], H
 
-    def least_pivot(self) -> float:
-        """The smallest share of its own diagonal entry that a kept variable adds."""
-        return float(np.min(self.upper.diagonal()[: self.rank] ** 2 / self.diagonal[self.kept], initial=1))
-
     def condition(self) -> float:
         """A rough lower bound on the condition number of the kept variables, each scaled to size 1."""
         sizes = np.sqrt(self.diagonal)

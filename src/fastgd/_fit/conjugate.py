@@ -109,7 +109,7 @@ class Conjugate:
 
         def done(gain: float, r: Floats, size: float) -> bool:
             if spec.loss == "squared":
-                wanted = goal * max(1 - gain / excess, 1e-10) / 4 if excess else 0
+                wanted = goal * max(1 - gain / excess, 1e-10) if excess else 0
                 return size <= exact_fit or (size <= wanted and missed(r, size) <= wanted)
             if gain > goal:  # the step will be followed by others, so it need be no better than the model is
                 return size <= first * min(0.05, max(gain / excess, 1e-3 * goal / gain))

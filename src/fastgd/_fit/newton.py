@@ -74,9 +74,9 @@ class Newton:
     def _renewal_pays(self, gain: float, goal: float) -> bool:
         risk, width = self.risk, self.risk.shape[1]
         cost = (self.sampler.rows_for(risk.columns) * risk.gram_cost(width) + 0.008 * risk.size**3) / risk.pass_cost()
-        rate = gain / self.gain
+        rate = gain / self.gain if self.gain > 0 else math.inf
         if risk.spec.loss == "squared":
-            return not self.exact and self.age > 2 + cost and rate > 0.3
+            return not self.exact and self.age > 2 + cost and rate > 0.3 and gain > goal
         if risk.kinked or self.age > 2 + 2 * cost:
             return gain > goal
         left = math.log(goal / gain) / math.log(rate) if 0 < rate < 1 and gain > goal > 0 else math.inf * (gain > goal)

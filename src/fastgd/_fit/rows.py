@@ -117,8 +117,15 @@ class Rows:
         spec, offsets = self.spec, None if self.offsets is None else self.offsets.ravel()
         curvature = None if spec.loss == "squared" else np.empty((spec.outputs, len(self.y)))
         value, sums = self._pass(
-            w, curvature, y=self.y, weights=self.weights, offsets=offsets, loss=spec.loss, delta=spec.delta, damping=damping
-        )  # fmt: skip
+            w,
+            curvature,
+            y=self.y,
+            weights=self.weights,
+            offsets=offsets,
+            loss=spec.loss,
+            delta=spec.delta,
+            damping=damping,
+        )
         point = Point(w, damping, value, sums, 0.0, curvature)
         shared = self._shared(point)
         point.curvature_sum = len(self.y) if shared is None else _core.summarise(shared)[2]

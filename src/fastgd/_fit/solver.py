@@ -90,7 +90,7 @@ class _Descent:
         self.risk, self.state, self.method, self.tol = risk, state, method, tol
         self.n_iter, self.first_excess = 0, risk.excess(state)
         self.plateau: State | None = None  # where the gains became small without being trusted
-        self.steps_on_plateau = 0
+        self.steps_on_plateau = self.polished = 0
 
     def propose(self, goal: float) -> Step:
         try:
@@ -174,7 +174,8 @@ class _Descent:
             small = step.gain <= max(self.tol * excess, rounding)
             if small and self.trusted(step):
                 self.plateau, self.steps_on_plateau = None, 0
-                if step.gain <= max(goal, rounding):
+                self.polished += 1
+                if step.gain <= max(goal, rounding) or self.polished > 4:
                     return self.finish(step)
             elif small:
                 self.plateau = self.plateau or before
@@ -231,7 +232,7 @@ def solve(passes: Passes, init: Floats | None, tol: float, max_iter: int, watch:
         if shortest.risk <= value + 10 * tol * risk.excess(descent.state) + 1e-14 * descent.first_excess:
             w, value = shortest.w, shortest.risk
             if spec.loss == "squared" and ending == "converged":  # mend what the move's rounding spoiled
-                step = method.propose(shortest, 0)
+                step = method.propose(shortest, math.inf)
                 w, value = w + step.move, max(value - step.gain, 0)
     w = risk.moved(w, -1)
     if spec.outputs > 1 and spec.intercept:
@@ -244,7 +245,7 @@ def _solve_at_once(descent: _Descent) -> Ending | None:
     method, risk = descent.method, descent.state.risk
     if descent.risk.small or not isinstance(method, Newton):
         return None
-    if method.flat is not None or method.inverse.factor.least_pivot() < 1e-4:
+    if method.flat is not None or method.inverse.factor.condition() > 1e4:
         return None
     step = descent.propose(0)
     if step.gain > (1 - 1e-5) * risk:

@@ -11,7 +11,7 @@ from .. import _core
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
 from .diagonal import Diagonal
-from .risk import Risk
+from .risk import LARGEST, Risk
 from .rows import Rows
 from .solver import Solution, Watcher, solve
 
@@ -30,9 +30,10 @@ def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | Non
     if not np.isfinite(sizes).all() or not sizes.min(where=sizes > 0, initial=1) > 1e-280:
         return None
     factor = Cholesky(products, 1e-13)
-    sound = factor.rank == np.count_nonzero(sizes) and factor.least_pivot() > 1e-6
-    distant = origin is not None and _core.dot(origin, origin) > 1e6 * sizes.max()
-    if distant or not factor.rank or not (sound or sizes.max() < 1e5 * penalty):
+    reach = sizes.max() + (0 if origin is None else _core.dot(origin, origin))  # the rows' size before centring
+    least = np.min(factor.upper.diagonal()[: factor.rank] ** 2, initial=reach)
+    sound = factor.rank == np.count_nonzero(sizes) and factor.condition() < 1e6 and reach < 1e7 * least
+    if not factor.rank or not (sound or reach < 1e5 * penalty):
         return None
     coordinates = np.empty((len(X), factor.rank))
     coordinates[factor.order] = np.triu(factor.upper[: factor.rank]).T
@@ -91,6 +92,8 @@ def solve_wide(rows: Rows, tol: float, max_iter: int, watch: Watcher | None) -> 
         return np.column_stack([coefficients, u[:, -1] - times_transposed(coefficients, origin)])
 
     relay: Watcher | None = watch and (lambda n_iter, u, risk: watch(n_iter, lambda: raw(u()), risk))
+    if not abs(coordinates).max() < LARGEST:
+        Risk(rows).refuse_overflow()
     solution = solve(Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relay)
     solution = solution._replace(w=raw(solution.w))
     if not doubtful or solution.ending != "converged":

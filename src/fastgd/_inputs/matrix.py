@@ -69,11 +69,13 @@ def compressed(value: Data, name: str, layout: str) -> Sparse:
     if value.format not in ("csr", "csc"):
         value = _rebuilt(value, name).asformat(layout)
     arrays, duplicates = _checked_arrays(value, name)
-    if duplicates or value.format != layout:
-        value = type(value)(arrays, shape=value.shape, copy=value.format == layout).asformat(layout)
-        if duplicates:
-            value.sum_duplicates()
+    if duplicates:
+        value = type(value)(arrays, shape=value.shape, copy=True)
+        _checked_arrays(value, name)  # another thread may have written to the original
+        value.sum_duplicates()
         arrays, _ = _checked_arrays(value, name)
+    if value.format != layout:
+        arrays = _core.transpose_sparse(*arrays, value.shape[value.format == "csr"])
     return Sparse(*arrays, value.shape)
 
 
@@ -145,7 +147,7 @@ def _rebuilt(value: Data, name: str) -> Data:
         ):
             raise ValueError("its rows and data differ in length")
         value = value.tocoo()
-        return type(value)((value.data, (value.row, value.col)), shape=value.shape)
+        return type(value)((value.data, (value.row, value.col)), shape=value.shape, copy=True)
     except (ValueError, IndexError) as error:
         raise _malformed(name, error) from None
 
@@ -161,7 +163,7 @@ def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array],
         raise _malformed(name, f"data and indices must be equally long, and indptr of length {lines + 1}")
     if indptr[0] != 0 or not 0 <= indptr[-1] <= len(data):
         raise _malformed(name, f"indptr must run from 0 to at most {len(data)}")
-    index = np.int32 if indices.dtype == indptr.dtype == np.int32 else np.int64
+    index = np.int32 if indices.dtype == indptr.dtype == np.int32 and max(value.shape) < 2**31 else np.int64
     stored = int(indptr[-1])
     indices, indptr = np.ascontiguousarray(indices[:stored], index), np.ascontiguousarray(indptr, index)
     bad_line, duplicates = _core.inspect_sparse(indices, indptr, width)

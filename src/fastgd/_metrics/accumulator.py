@@ -83,9 +83,9 @@ class AUCAccumulator:
             new, ties = merged(self._fresh), self._ties
             won = credit(new, new, ties) + sum(credit(new, old, ties) + credit(old, new, ties) for old in self._counted)
             positives, negatives = totals(new)
-            self._counted, self._fresh, self._won, self._positives, self._negatives = (
-                pushed(self._counted, new), [], self._won + won, self._positives + positives, self._negatives + negatives
-            )  # fmt: skip
+            counted = pushed(self._counted, new)
+            sums = self._won + won, self._positives + positives, self._negatives + negatives
+            self._counted, self._fresh, (self._won, self._positives, self._negatives) = counted, [], sums
         return share(self._won, self._positives, self._negatives)
 
     def _add(self, tallies: list[Tally], dtype: np.dtype[Any], labels: list[Any]) -> None:

@@ -140,7 +140,7 @@ def auc_ci(
     --------
     >>> interval = fastgd.auc_ci([0, 1] * 50, np.arange(100) % 14)
     >>> round(interval.low, 3), round(interval.auc, 3), round(interval.high, 3)
-    (0.458, 0.571, 0.685)
+    (0.458, 0.572, 0.685)
     """
     level = _inputs.number(level, "level", high=1, ends="()")
     _inputs.choice(method, "method", ("delong", "bootstrap"))

@@ -1,0 +1,14 @@
+/* CSR to CSC, or back. Unlike SciPy's conversion it runs on the pool, and stays within its arrays even if another
+ * thread writes to the input. */
+#pragma once
+
+#include "base/sparse.h"
+
+typedef struct {
+    const char *values;
+    int64_t size;           /* of one value, in bytes */
+    void *indices, *indptr; /* the result, with the integers of the input */
+    char *moved;
+} fg_transposition;
+
+fg_status fg_transpose(const fg_pattern *pattern, const fg_transposition *arrays);
