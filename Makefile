@@ -7,6 +7,8 @@ BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet
 SOURCES = meson.build pyproject.toml $(shell find csrc src -type f -not -name '*.pyc')
 
+export PATH := $(abspath $(BIN)):$(PATH)
+
 .PHONY: demo test lint bench gate
 
 demo: $(VENV)/.with-demo

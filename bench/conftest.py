@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 IDLE = 0.12  # seconds for another library's idle threads to stop spinning
 BUDGET = 0.3  # seconds of repeats per contender and thread count
 HOPELESS = 3  # a slow peer this many times slower than another is timed only once
+SLOW = 3  # seconds beyond which any contender is timed only once
 ROWS = []
 REPORTS = collections.defaultdict(list)
 
@@ -75,7 +76,7 @@ def best_time(request, benchmark):
         timer.group, timer.name, timer.fullname = request.node.name, name, f"{request.node.nodeid}::{name}"
         if first < 0.01:
             timer(function)
-        elif first < HOPELESS * rival or first < 0.1:
+        elif first < SLOW and (first < HOPELESS * rival or first < 0.1):
             timer.pedantic(function, rounds=max(1 if first > 1 else 3, int(BUDGET / first)))
         return min(first, timer.stats.stats.min if timer.stats else first), result
 
