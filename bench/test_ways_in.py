@@ -69,7 +69,8 @@ def test_small_test(race):
 
 
 def test_one_thread(race, request):
-    request.addfinalizer(lambda threads=fastgd.get_num_threads(): fastgd.set_num_threads(threads))
+    threads = fastgd.get_num_threads()
+    request.addfinalizer(lambda: fastgd.set_num_threads(threads))
     fastgd.set_num_threads(1)
     y, s = scores(10**6)
     peers = {"scors": lambda: scors.roc_auc(y, s)}

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("scratch_folder")
 
 
 def run(name, *figures):
-    found = SimpleNamespace(**runpy.run_path(Path(__file__).parents[1] / "examples" / f"{name}.py"))
+    found = SimpleNamespace(**runpy.run_path(f"{Path(__file__).parents[1]}/examples/{name}.py"))
     assert sorted(path.stem for path in Path().glob("*.png")) == sorted(figures)
     return found
 

@@ -92,7 +92,9 @@ static void forget_helpers(void)
 {
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.wake, NULL);
-    pool.started = pool.sleepers = pool.door = 0;
+    pool.started = 0;
+    pool.sleepers = 0;
+    pool.door = 0;
     pool.busy = false;
 }
 

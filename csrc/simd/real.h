@@ -28,7 +28,7 @@ FG_INLINE vreal vreal_load_some(const real *from, int64_t count)
 
 FG_INLINE vreal vwiden(vstored v)
 {
-    vreal wide; /* gcc 12 splits __builtin_convertvector in two, but turns this loop into one instruction */
+    vreal wide = {0}; /* gcc 12 splits __builtin_convertvector in two, but turns this loop into one instruction */
     for (int i = 0; i < LANES; i++)
         wide[i] = v[i];
     return wide;

@@ -71,7 +71,7 @@ FG_INLINE unsigned vlane_bits(vmask mask)
 
 FG_INLINE vdouble vlane_numbers(void)
 {
-    vdouble v;
+    vdouble v = {0};
     for (int i = 0; i < DOUBLES; i++)
         v[i] = i;
     return v;

@@ -11,7 +11,7 @@
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
 
-enum { BLOCK = 128, LONG_COLUMN = 1 << 17 };
+enum { BLOCK = 32, LONG_COLUMN = 1 << 17, SLOT_BITS = 9, FEW = 1 << (SLOT_BITS - 2) };
 
 typedef struct {
     char *keys;
@@ -115,13 +115,35 @@ static fg_status describe_test(const job *work, const fg_pairs *pairs, const int
     return fg_exact_tails(ties, count, m, n, (int64_t)(2 * out[FG_TEST_U]), out + FG_TEST_LOWER);
 }
 
+/* Columns of counts have few distinct values, and counting those beats sorting. Returns whether that worked. */
+static bool count_values(const job *work, const fg_sample *sample, fg_counted *rows)
+{
+    int repeats = 0;
+    for (int64_t i = 0; sample->count >= 200 && !sample->weights && i < 64; i++)
+        repeats += key_at(work, sample->scores.values, i) == key_at(work, sample->scores.values, i + 1 + i % 7);
+    if (repeats < 2)
+        return false;
+    fg_slot slots[1 << SLOT_BITS] = {{0}};
+    fg_counter counter = {slots, SLOT_BITS, fg_min(FEW, sample->count / 8 - 1)}; /* so that they fit the room */
+    fg_keys(work->type)->tabulate(sample, 0, sample->count, &counter);
+    if (counter.room >= 0)
+        fg_keys(work->type)->list_counts(&counter, rows);
+    return counter.room >= 0;
+}
+
 static fg_status rank_column(const job *work, const scratch *room, const column *c, int64_t index)
 {
     const fg_columns *table = work->table;
     fg_ranking ranking;
     ranking.arena = (fg_arena){0};
-    fg_status status =
-        work->longest > LONG_COLUMN ? fg_rank(&ranking, &c->sample) : fg_rank_within(&ranking, &c->sample, room->room);
+    uint64_t keys[2 * FEW + 2];
+    uint8_t labels[2 * FEW + 2];
+    double weights[2 * FEW + 2];
+    fg_counted rows = {0, keys, labels, weights};
+    bool is_long = work->longest > LONG_COLUMN;
+    fg_sample sample =
+        !is_long && count_values(work, &c->sample, &rows) ? fg_counted_sample(&rows, work->type) : c->sample;
+    fg_status status = is_long ? fg_rank(&ranking, &sample) : fg_rank_within(&ranking, &sample, room->room);
     if (!status) {
         fg_pairs pairs = ranking.pairs, zeros = {0};
         int64_t upper = 0;
@@ -160,7 +182,8 @@ static fg_status rank_dense(const job *work, const scratch *room, int64_t first,
     for (const fg_part *part = table->parts; part < table->parts + 2; to += part++->rows * work->size)
         for (int64_t row = 0; row < part->rows; row += length) {
             for (int64_t i = row + length; work->together > 1 && i < fg_min(row + 2 * length, part->rows); i++)
-                __builtin_prefetch(part->values.values + i * part->values.stride + (first + count - 1) * part->step);
+                for (int64_t j = 0; j < count + 7; j += 64 / work->size)
+                    __builtin_prefetch(part->values.values + i * part->values.stride + (first + j) * part->step);
             for (int64_t j = 0; j < count; j++) {
                 fg_column values = {part->values.values + (first + j) * part->step, part->values.stride, work->type};
                 nan |= fg_keys(work->type)
@@ -245,7 +268,7 @@ fg_status fg_rank_columns(const fg_columns *table)
     int64_t typical = measure(&work);
     bool by_rows = !top->sparse && top->step * top->step < top->values.stride * top->values.stride;
     if (by_rows)
-        work.together = fg_clamp((1 << 20) / work.rows, 1, fg_min(128 / work.size, fg_ceil_div(table->columns, 4)));
+        work.together = fg_clamp((1 << 20) / work.rows, 1, fg_min(256 / work.size, fg_ceil_div(table->columns, 4)));
     /* A long column, or a long exact test, is left to the calling thread, which can hear Ctrl-C. */
     bool exact = table->tests && table->exact_budget > 0, slow = exact && table->exact_budget > 1e8;
     work.per_task = work.together * (exact ? 1 : 1 + 8192 / (typical + 32) / work.together);

@@ -14,6 +14,7 @@
 #include "kernels/ranks/walks.h"
 
 enum { BUCKET_ROWS = 2048, MAX_BUCKETS = 1024, MAX_PROBES = 8192, TASK_ROWS = 1 << 22, SPARE_BUCKETS = 256 };
+enum { SLOT_BITS = 13, FEW = 1 << (SLOT_BITS - 2) };
 
 typedef struct {
     fg_ranking *ranking;
@@ -66,38 +67,26 @@ static void tabulate_chunk(void *context, int64_t chunk, int worker)
     if (!work->given_up)
         work->saw |=
             work->keys->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
-    if (counter->used >= FG_SLOTS / 4)
+    if (counter->room < 0)
         work->given_up = true;
 }
 
 static fg_status count_scores(job *work)
 {
     fg_arena *arena = &work->ranking->arena;
-    work->counters = fg_take_zeros(arena, work->workers, sizeof(fg_counter));
+    work->counters = fg_take(arena, work->workers, sizeof(fg_counter));
+    for (int worker = 0; work->counters && worker < work->workers; worker++)
+        work->counters[worker] = (fg_counter){fg_take_zeros(arena, 1 << SLOT_BITS, sizeof(fg_slot)), SLOT_BITS, FEW};
     fg_status status = run(work, tabulate_chunk);
     if (status || work->given_up)
         return status;
-    int64_t most = 0, count = 0;
-    for (int worker = 0; worker < work->workers; worker++)
-        most += 2 * work->counters[worker].used + 2;
-    void *keys = fg_take(arena, most, work->size);
-    uint8_t *labels = fg_take(arena, most, 1);
-    double *weights = fg_take(arena, most, sizeof(double));
-    if (arena->failed)
-        return FG_NO_MEMORY;
-    for (const fg_counter *counter = work->counters; counter < work->counters + work->workers; counter++)
-        for (int slot = 0; slot < FG_SLOTS; slot++)
-            for (uint8_t label = 0; (counter->slots[slot].key || !slot) && label < 2; label++)
-                if (counter->slots[slot].counts[label]) {
-                    put_key(keys, work->size, count, counter->slots[slot].key - 1);
-                    labels[count] = label;
-                    weights[count++] = (double)counter->slots[slot].counts[label];
-                }
-    work->ranking->sample = (fg_sample){count,
-                                        {keys, (int64_t)work->size, fg_key_type(work->sample->scores.type)},
-                                        {(char *)labels, 1, FG_UINT8},
-                                        .weights = weights};
-    return FG_OK;
+    int64_t most = 2 * (FEW + 1) * work->workers;
+    fg_counted rows = {0, fg_take(arena, most, work->size), fg_take(arena, most, 1),
+                       fg_take(arena, most, sizeof(double))};
+    for (int worker = 0; !arena->failed && worker < work->workers; worker++)
+        work->keys->list_counts(&work->counters[worker], &rows);
+    work->ranking->sample = fg_counted_sample(&rows, work->sample->scores.type);
+    return arena->failed ? FG_NO_MEMORY : FG_OK;
 }
 
 static void add_bucket(job *work, int64_t first, int64_t end, bool side)
@@ -298,7 +287,7 @@ fg_status fg_deal(fg_ranking *ranking)
 
     fg_status status = FG_OK;
     /* The share of probes that stand alone estimates the share of rows whose score no probe has seen. */
-    if (!fg_has_payload(&sample) && distinct < FG_SLOTS / 4 && 4 * alone < 3 * count) {
+    if (!fg_has_payload(&sample) && distinct < FEW && 4 * alone < 3 * count) {
         if ((status = count_scores(&work)) || !work.given_up)
             return status;
         work.given_up = false;

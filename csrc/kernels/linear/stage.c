@@ -45,7 +45,7 @@ static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_vie
             double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
             __builtin_prefetch((const void *)((uintptr_t)(x[i % GROUP] + row * down) + next));
             for (int g = 0; g < GROUP && g < width; g += DOUBLES) {
-                vdouble v;
+                vdouble v = {0};
                 for (int lane = 0; lane < DOUBLES; lane++)
                     v[lane] = x[g + lane][row * down];
                 v = (v - vload(shift + g) - row_shift) * factor;

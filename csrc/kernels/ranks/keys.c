@@ -227,27 +227,40 @@ static unsigned copy_rising(const fg_sample *sample, int64_t first, int64_t end,
 
 static unsigned tabulate(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter)
 {
+    fg_slot *slots = counter->slots;
+    int shift = 64 - counter->bits;
     unsigned saw = 0;
     rows block;
-    for (; first < end && counter->used < FG_SLOTS / 4; first += BLOCK) {
+    for (; first < end && counter->room >= 0; first += BLOCK) {
         int64_t count = fg_min(BLOCK, end - first);
         saw |= read_rows(sample, first, count, &block);
         for (int64_t i = 0; i < count; i++) {
             /* Stored keys are offset so that 0 can mark an empty slot. The key that this makes 0 has slot 0. */
-            uint64_t key = block.keys[i] + UINT64_C(1);
-            uint64_t slot = (key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FG_SLOT_BITS);
-            while (FG_UNLIKELY(counter->slots[slot].key != key)) {
-                if (slot && !counter->slots[slot].key) {
-                    counter->slots[slot].key = key;
-                    counter->used++;
-                } else {
-                    slot = (slot + 1) % FG_SLOTS;
-                }
+            uint64_t key = block.keys[i] + UINT64_C(1),
+                     slot = (key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> shift;
+            while (FG_UNLIKELY(slots[slot].key != key)) {
+                if (!slot || slots[slot].key)
+                    slot = (slot + 1) & (UINT64_MAX >> shift);
+                else if (--counter->room < 0)
+                    return saw;
+                else
+                    slots[slot].key = key;
             }
-            counter->slots[slot].counts[block.labels[i]]++;
+            slots[slot].counts[block.labels[i]]++;
         }
     }
     return saw;
+}
+
+static void list_counts(const fg_counter *counter, fg_counted *out)
+{
+    for (const fg_slot *slot = counter->slots; slot < counter->slots + (1 << counter->bits); slot++)
+        for (uint8_t label = 0; (slot->key || slot == counter->slots) && label < 2; label++)
+            if (slot->counts[label]) {
+                ((item *)out->keys)[out->count] = (item)(slot->key - 1);
+                out->labels[out->count] = label;
+                out->weights[out->count++] = (double)slot->counts[label];
+            }
 }
 
 static void compare_all(const void *given, const uint8_t *labels, int64_t count, fg_pairs *pairs)
@@ -262,7 +275,7 @@ static void compare_all(const void *given, const uint8_t *labels, int64_t count,
         positives += labels[i] & 1;
     }
     int64_t negatives = count - positives, won = 0, drawn = 0;
-    vitem wins = {0}, draws = {0}, lanes, some;
+    vitem wins = {0}, draws = {0}, lanes = {0}, some;
     for (int lane = 0; lane < LANES; lane++)
         lanes[lane] = lane;
     for (int64_t first = 0; first < negatives; first += LANES) {
@@ -280,4 +293,5 @@ static void compare_all(const void *given, const uint8_t *labels, int64_t count,
     *pairs = (fg_pairs){{(double)positives, 0}, {(double)negatives, 0}, {(double)won, 0}, {(double)drawn, 0}, 0};
 }
 
-const fg_key_kernels FG_TABLE = {encode, label, split, cells, count_rows, deal, copy_rising, tabulate, compare_all};
+const fg_key_kernels FG_TABLE = {encode, label,       split,    cells,       count_rows,
+                                 deal,   copy_rising, tabulate, list_counts, compare_all};

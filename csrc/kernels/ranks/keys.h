@@ -15,15 +15,32 @@ typedef struct {
 } fg_map;
 
 /* Counts by key and label, for samples with few distinct scores. */
-enum { FG_SLOT_BITS = 13, FG_SLOTS = 1 << FG_SLOT_BITS };
+typedef struct {
+    uint64_t key;
+    int64_t counts[2];
+} fg_slot;
 
 typedef struct {
-    int64_t used;
-    struct {
-        uint64_t key;
-        int64_t counts[2];
-    } slots[FG_SLOTS];
+    fg_slot *slots; /* 2^bits of them, zeros at first */
+    int bits;
+    int64_t room; /* for how many more keys, at most a quarter of the slots; -1 once a key did not fit */
 } fg_counter;
+
+/* Rows that stand for a counter's counts. */
+typedef struct {
+    int64_t count;
+    void *keys;
+    uint8_t *labels;
+    double *weights;
+} fg_counted;
+
+FG_INLINE fg_sample fg_counted_sample(const fg_counted *rows, fg_type type)
+{
+    return (fg_sample){rows->count,
+                       {rows->keys, (int64_t)fg_key_size(type), fg_key_type(type)},
+                       {(char *)rows->labels, 1, FG_UINT8},
+                       .weights = rows->weights};
+}
 
 typedef struct {
     unsigned (*encode)(const fg_column *scores, int64_t first, int64_t count, void *keys);
@@ -37,8 +54,9 @@ typedef struct {
                      const int64_t *limit, const fg_bucket *all);
     /* Copies rows to the same places of `all`, as long as their keys do not fall. */
     unsigned (*copy_rising)(const fg_sample *sample, int64_t first, int64_t end, const fg_bucket *all, bool *rising);
-    /* Stops when a quarter of the slots are used. */
     unsigned (*tabulate)(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter);
+    /* Appends up to two rows per key. */
+    void (*list_counts)(const fg_counter *counter, fg_counted *rows);
     /* Counts the pairs of at most 32 unweighted rows one by one, which beats sorting so few. It leaves pairs->distinct
      * at 0. */
     void (*compare_all)(const void *keys, const uint8_t *labels, int64_t count, fg_pairs *pairs);
