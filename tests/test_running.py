@@ -150,6 +150,13 @@ def test_import_and_auc_load_numpy_alone():
     assert python(code) == "{'fastgd'}"
 
 
+def test_adapters_and_the_version_load_on_request():
+    assert (
+        python("import fastgd; print(fastgd.sklearn.GDRegressor(), fastgd.__version__[0].isdigit())")
+        == "GDRegressor() True"
+    )
+
+
 @pytest.mark.parametrize("imports", ["threadpoolctl, fastgd", "fastgd, threadpoolctl"])
 def test_threadpoolctl_sees_and_limits_the_pool(imports):
     code = f"""

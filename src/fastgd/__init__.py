@@ -1,5 +1,8 @@
 """Fast in-place gradient descent for linear models, and the exact, tie-aware AUC."""
 
+import importlib
+from typing import Any
+
 from . import _threadpoolctl  # noqa: F401
 from ._descent import gd, gradient, risk, sgd
 from ._errors import ConvergenceWarning, FastgdWarning, UndefinedMetricWarning
@@ -7,7 +10,7 @@ from ._fit.api import fit
 from ._load import load
 from ._metrics.accumulator import AUCAccumulator
 from ._metrics.auc import auc
-from ._metrics.columns import MannWhitneyResult, auc_columns, mannwhitneyu
+from ._metrics.columns import auc_columns
 from ._metrics.curves import (
     PrecisionRecallCurve,
     ROCCurve,
@@ -19,6 +22,7 @@ from ._metrics.curves import (
 )
 from ._metrics.groups import GroupAUC, auc_by_group
 from ._metrics.inference import AUCInterval, AUCTest, auc_ci, auc_test
+from ._metrics.mannwhitney import MannWhitneyResult, mannwhitneyu
 from ._model import Model
 from ._online import Online
 from ._run import DivergenceError, Run
@@ -60,3 +64,12 @@ __all__ = [
     "sgd",
     "show_config",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The adapters and the version cost an import each, so they wait until they are asked for."""
+    if name in ("dask", "plot", "sklearn"):
+        return importlib.import_module(f".{name}", __name__)
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("fastgd")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -60,6 +60,7 @@ py.install_sources(
   '_metrics/curves.py',
   '_metrics/groups.py',
   '_metrics/inference.py',
+  '_metrics/mannwhitney.py',
   '_metrics/sample.py',
   '_metrics/tallies.py',
   '_model.py',
