@@ -20,6 +20,7 @@ IDLE = 0.12  # seconds for another library's idle threads to stop spinning
 BUDGET = 0.3  # seconds of repeats per contender and thread count
 HOPELESS = 3  # a slow peer this many times slower than another is timed only once
 SLOW = 3  # seconds beyond which any contender is timed only once
+OWN_THREADS = {"scors", "rapidstats", "polars-ds", "MLstatkit"}  # whose thread count cannot be set at run time
 ROWS = []
 REPORTS = collections.defaultdict(list)
 
@@ -99,8 +100,10 @@ def race(best_time):
             rival = min(times.values(), default=math.inf)
             threaded, result = best_time(name, peer, rival)
             agree(answer, result)
-            with one_thread():
-                times[name] = min(threaded, best_time(f"{name}, one thread", peer, rival)[0])
+            times[name] = threaded
+            if name not in OWN_THREADS:
+                with one_thread():
+                    times[name] = min(threaded, best_time(f"{name}, one thread", peer, rival)[0])
         if reference:
             reference, result = best_time("reference", reference)
             agree(answer, result)
