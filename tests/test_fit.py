@@ -216,16 +216,17 @@ def test_separable_classes(classes, rng):
     assert fastgd.fit(X, y, loss="logistic", l2=1e-9).converged
 
 
-@pytest.mark.parametrize("n", [200, 100_000])
+@pytest.mark.parametrize("n", [200, 20_000, 100_000])
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])
 @pytest.mark.parametrize("level", [0, 1])  # the rare level is the baseline, or has the dummy
 def test_a_level_with_one_outcome_has_no_optimum(n, loss, level, rng):
-    X = np.c_[rng.normal(size=n), (np.arange(n) < 5) == level]
-    y = (rng.random(n) < 0.4) & (np.arange(n) >= 5)
-    with pytest.warns(fastgd.ConvergenceWarning, match="some rows are separable"):
-        model = fastgd.fit(X, y, loss=loss)
-    assert not model.converged
-    assert model.risk == pytest.approx(fastgd.fit(X[5:, :1], y[5:], loss=loss).risk * (n - 5) / n, rel=1e-6)
+    for rare in (1, 4, 7):
+        X = np.c_[rng.normal(size=n), (np.arange(n) < rare) == level]
+        y = (rng.random(n) < 0.4) & (np.arange(n) >= rare)
+        with pytest.warns(fastgd.ConvergenceWarning, match="some rows are separable"):
+            model = fastgd.fit(X, y, loss=loss)
+        rest = fastgd.fit(X[rare:, :1], y[rare:], loss=loss)
+        assert not model.converged and model.risk == pytest.approx(rest.risk * (n - rare) / n, rel=1e-6)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

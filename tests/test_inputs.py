@@ -270,3 +270,12 @@ def test_a_float_table_is_neither_copied_nor_changed(form, dtype, rng):
     assert peak < dense.nbytes / 4
     for name in ("data", "indices") if sp.issparse(table) else ("real",):
         assert_array_equal(getattr(table, name), getattr(before, name))
+
+
+def test_options_may_be_numpy_scalars():
+    options = {"loss": np.str_("logistic"), "l2": np.float32(0.5), "intercept": np.True_}
+    plain = {name: value.item() for name, value in options.items()}
+    assert_array_equal(fastgd.fit(X, y, **options).coef, fastgd.fit(X, y, **plain).coef)
+    assert_array_equal(fastgd.Online(np.int8(3), **options).update(X, y), fastgd.Online(3, **plain).update(X, y))
+    plan = {"sampling": np.str_("cyclic"), "epochs": np.uint8(2), "trace": np.False_}
+    assert fastgd.sgd(X, y, np.zeros(4), **options, **plan).n_iter == 10

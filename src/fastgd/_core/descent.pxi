@@ -67,7 +67,7 @@ cdef class Descent:
             status = fg_gd(&self.problem.problem, &self.options, &self.w[0], &outcome)
         return self.finish(status, &outcome)
 
-    def sgd(self, int64_t batch, str sampling, uint64_t seed, bint average):
+    def sgd(self, int64_t batch, sampling, uint64_t seed, bint average):
         cdef fg_outcome outcome
         cdef fg_status status
         require_rows(self.problem)

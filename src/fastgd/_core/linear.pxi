@@ -118,7 +118,7 @@ cdef class Problem:
     cdef fg_problem problem
     cdef tuple arrays
 
-    def __cinit__(self, X, y=None, weights=None, offsets=None, str loss="squared", int64_t outputs=1,
+    def __cinit__(self, X, y=None, weights=None, offsets=None, loss="squared", int64_t outputs=1,
                   bint intercept=False, double total_weight=1, double l2=0, double l1=0, double delta=0,
                   bint narrow=False, shift=None, double damping=0):
         cdef fg_problem *p = &self.problem

@@ -24,7 +24,7 @@ cdef class Learner:
     cdef fg_problem shape
     cdef readonly object columns, totals
 
-    def __cinit__(self, int64_t count, str loss, int64_t outputs, bint intercept, double l2, double l1,
+    def __cinit__(self, int64_t count, loss, int64_t outputs, bint intercept, double l2, double l1,
                   double delta, bint centred, columns=None, totals=None):
         cdef int64_t stride = (count + 7) // 8 * 8, size = fg_learner_fields(outputs) * stride
         cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs

@@ -27,10 +27,13 @@ class Cholesky:
         self.order, self.rank = _core.cholesky(H, tolerance, priority)
         self.kept, self.upper = self.order[: self.rank], H
 
+    def weakest(self) -> Floats:
+        """Roughly the direction of least curvature among the kept variables, each scaled to size 1."""
+        return self.solve(np.sqrt(self.diagonal) * np.cos(np.arange(len(self.order)) ** 2))
+
     def condition(self) -> float:
-        """A rough lower bound on the condition number of the kept variables, each scaled to size 1."""
-        sizes = np.sqrt(self.diagonal)
-        return float(abs(self.solve(sizes * np.cos(np.arange(len(sizes)) ** 2)) * sizes).max())
+        """A rough lower bound on their condition number."""
+        return float(abs(self.weakest() * np.sqrt(self.diagonal)).max())
 
     def solve(self, g: Floats) -> Floats:
         """H⁻¹·g, with 0 for the variables left out."""

@@ -95,10 +95,9 @@ class Inverse:
         return self.factor.condition() > 1e10
 
     def collapsed(self, state: State) -> bool:
-        """Whether a direction that the factor left out had far more curvature at the null model."""
-        if not self.deficit:
-            return False
-        now, once = (self._measure(at, self.factor.remainders()).diagonal() for at in (state, self.risk.null))
+        """Whether a direction that is flat, or nearly so, had far more curvature at the null model."""
+        directions = np.vstack([self.factor.remainders(), self.factor.weakest()])
+        now, once = (self._measure(at, directions).diagonal() for at in (state, self.risk.null))
         return bool((now < 1e-7 * once).any())
 
     def resolve(self, state: State) -> None:

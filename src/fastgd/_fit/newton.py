@@ -37,10 +37,14 @@ class Newton:
             plain.resolve(risk.null)
             self.flat, self.ill_conditioned = plain.flat, plain.basis is not None
             doubtful = inverse.deficit > len(self.flat)
-        if doubtful or self.ill_conditioned:
-            self.lost = risk.may_lack_optimum and self.flat is not None and inverse.collapsed(state)
-            if not self.lost:
-                inverse.resolve(state)
+        if (
+            risk.may_lack_optimum
+            and state.w[:, : risk.columns].any()
+            and (doubtful or inverse.factor.condition() > 1e7)
+        ):
+            self.lost = inverse.collapsed(state)
+        if (doubtful or self.ill_conditioned) and not self.lost:
+            inverse.resolve(state)
             if self.flat is None:
                 self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
         self.anchor, self.pairs, self.age = state, [], 0

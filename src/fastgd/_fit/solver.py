@@ -22,6 +22,7 @@ Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterati
 Watcher = Callable[[int, Callable[[], Floats], float], object]
 
 _FEW_MB = 724  # the side of a 4 MB matrix
+_VANISHED = 1e-16  # a gain, as a share of the risk
 _LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
 
 
@@ -172,7 +173,10 @@ class _Descent:
             rounding = self.rounding(step)
             noise = 4e-16 * abs(before.risk) + 2 * math.sqrt(rounding * excess) + rounding
             small = step.gain <= max(self.tol * excess, rounding)
-            if small and self.trusted(step):
+            # Far enough along a tail the gradient is only rounding, and so would be any sign of settling.
+            vanished = step.gain <= max(_VANISHED * excess, rounding)
+            in_tail = risk.may_lack_optimum and vanished and self.steps_on_plateau > 2
+            if small and not in_tail and self.trusted(step):
                 self.plateau, self.steps_on_plateau = None, 0
                 self.polished += 1
                 if step.gain <= max(goal, rounding) or self.polished > 4:
@@ -182,7 +186,7 @@ class _Descent:
                 if isinstance(self.method, Newton) and step.anchor is not before:
                     self.method.anchor = None
                     continue
-                if step.anchor and (step.gain <= max(1e-21 * excess, rounding) or self.steps_on_plateau > 20):
+                if step.anchor and ((vanished and self.steps_on_plateau) or self.steps_on_plateau > 20):
                     if risk.damped(before) and self.stale():
                         continue
                     return self.end_on_plateau()
