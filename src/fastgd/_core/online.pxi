@@ -28,8 +28,8 @@ cdef class Learner:
                   double delta, bint centred, columns=None, totals=None):
         cdef int64_t stride = (count + 7) // 8 * 8, size = fg_learner_fields(outputs) * stride
         cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs
-        self.columns = np.zeros(size) if columns is None else np.require(columns, np.float64, "CAWO")
-        self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, "CAWO")
+        self.columns = np.zeros(size) if columns is None else np.require(columns, np.float64, [*"CAWO"])
+        self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, [*"CAWO"])
         self.state = fg_learner_state(
             centred=centred, stride=stride, columns=<double *>optional(self.columns, size),
             totals=<double *>optional(self.totals, total_count),

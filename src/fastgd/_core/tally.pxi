@@ -72,7 +72,7 @@ cdef class Tally:
 
 
 def restore_tally(table):
-    return Tally(np.require(table, np.float64, "CAW"))
+    return Tally(np.require(table, np.float64, [*"CAW"]))
 
 
 cdef Tally blank_tally(int64_t count, bint low):
