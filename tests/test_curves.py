@@ -13,14 +13,14 @@ import fastgd
 
 
 def check_against_scikit_learn(y, scores, **options):
+    wide = scores.astype(float)  # given float32, scikit-learn may round its rates to float32
     for name in ("roc_curve", "precision_recall_curve"):
         for drop in (False, True):
-            ours, theirs = (
-                getattr(lib, name)(y, scores, drop_intermediate=drop, **options) for lib in (fastgd, metrics)
-            )
+            ours = getattr(fastgd, name)(y, scores, drop_intermediate=drop, **options)
+            theirs = getattr(metrics, name)(y, wide, drop_intermediate=drop, **options)
             assert_allclose(ours[:2], theirs[:2], rtol=1e-13)
             assert_array_equal(ours[2], theirs[2])
-    expected = metrics.average_precision_score(y, scores, **options)
+    expected = metrics.average_precision_score(y, wide, **options)
     assert fastgd.average_precision(y, scores, **options) == pytest.approx(expected, rel=1e-13)
 
 
