@@ -47,7 +47,7 @@ def test_cluster(report, call, columns, count, tmp_path):
         statuses = client.run(lambda: Path("/proc/self/status").read_text()).values()
         peak = max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) * 1024
         moved = sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
-    sizes = " | ".join(f"{size / 1e6:.3g} MB" for size in (peak, moved, len(pickle.dumps(received))))
+    sizes = " | ".join(f"{size / 1e6:,.1f} MB" for size in (peak, moved, len(pickle.dumps(received))))
     report(
         HEADING, f"`{call}` | {data.shape[0]:,} × {columns}, {data.nbytes / 1e6:,.0f} MB | {seconds:.1f} s | {sizes}"
     )

@@ -22,7 +22,6 @@ COLUMNS = {
     "Arrow": pa.array,
     "tensors": torch.from_numpy,
     "strided": lambda a: np.c_[a, a][:, 1],
-    "subnormal": lambda a: a * 1e-310 if a.dtype == float else a,
     "integers": lambda a: (a * 1e9).astype(int) if a.dtype == float else a.astype(int),
 }
 TABLES = {
