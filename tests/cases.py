@@ -36,6 +36,7 @@ LAYOUTS = {
     "padded F": lambda X: padded(X.T).T,
     "csr": csr,
     "csr64": lambda X: csr(X, np.int64),
+    "csc": sp.csc_array,
     "unsorted": unsorted,
     "duplicated": duplicated,
 }

@@ -91,17 +91,51 @@ def test_lazy_sparse_updates_equal_dense_ones_over_a_long_run(l2, l1, plan):
     assert plan or np.array_equal(sparse == 0, dense == 0)
 
 
-@pytest.mark.parametrize(("n", "d"), [(700, 1), (900, 37), (1500, 131), (400, 190), (9, 70), (131, 900)])
-@pytest.mark.parametrize("tol", [0, 1e-30])  # the second takes the shortcut part of the way through
-def test_long_squared_runs_equal_plain_descent(isa, n, d, tol, recwarn):
-    X, y, w, options = problem("squared", n, d, extras=True, density=0.1 if d == 190 else 0.7)
+def by_gradients(X, y, w, options, step, momentum, count):
+    w, velocity = w.copy(), 0
+    for _ in range(count):
+        velocity = momentum * velocity + fastgd.gradient(X, y, w, **options)
+        w -= step * velocity
+    return w
+
+
+@pytest.mark.parametrize(
+    ("loss", "n", "d"),
+    [("squared", *shape) for shape in [(700, 1), (900, 37), (1500, 131), (400, 190), (9, 70), (131, 900), (300, 310)]]
+    + [(loss, *shape) for loss in ("logistic", "poisson", "huber") for shape in [(9, 70), (150, 140)]],
+)
+@pytest.mark.parametrize("tol", [0, 1e-30])  # the second changes its form part of the way through
+def test_long_runs_equal_plain_descent(isa, loss, n, d, tol, recwarn):
+    X, y, w, options = problem(loss, n, d, extras=True, density=0.1 if d == 190 else 0.7)
     options["l1"] = 0
-    expected, velocity = w.copy(), 0
-    for _ in range(120):
-        velocity = 0.5 * velocity + fastgd.gradient(X, y, expected, **options)
-        expected -= 0.02 * velocity
+    expected = by_gradients(X, y, w, options, 0.02, 0.5, 120)
     plan = {"step": 0.02, "momentum": 0.5, "max_iter": 120, "tol": tol}
     check_run(fastgd.gd, X, y, w, [expected] * 121, options | plan)
+
+
+@pytest.mark.parametrize("momentum", [0, 0.9])
+@pytest.mark.parametrize(("n", "d"), [(300, 310), (3000, 300), (280, 3000)])
+def test_a_spectrum_that_outlasts_the_krylov_basis(n, d, momentum, rng):
+    X, y = rng.normal(size=(n, d)) * np.geomspace(1, 1e-3, d), rng.normal(size=n)
+    step = 1.5 * n / np.linalg.norm(X, 2) ** 2
+    expected = by_gradients(X, y, np.zeros(d), {}, step, momentum, 900)
+    for layout in (X, np.asfortranarray(X), sp.csc_array(X)):
+        fastgd.gd(layout, y, w := np.zeros(d), step=step, momentum=momentum, max_iter=900, tol=0)
+        assert_allclose(w, expected, rtol=1e-10, atol=1e-12 * abs(expected).max())
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize(("n", "d"), [(20, 400), (300, 310)])
+@pytest.mark.parametrize("layout", ["C", "F", "csc"])
+def test_every_form_stops_where_plain_descent_does(loss, n, d, layout):
+    X, y, w, options = problem(loss, n, d)
+    X[1::2], y[1::2] = X[::2], 1 - y[::2]  # so that the slopes never vanish
+    options |= {"l2": 0.01 * (d == 310), "intercept": True, "max_iter": 20_000, "tol": 1e-11}
+    found, expected = np.append(w, 0), np.append(w, 0)
+    run = fastgd.gd(LAYOUTS[layout](X), y, found, **options)
+    watched = fastgd.gd(X, y, expected, callback=lambda *_: False, **options)
+    assert (run.converged, run.n_iter) == (True, pytest.approx(watched.n_iter, rel=0.01))
+    assert_allclose(found, expected, atol=1e-8)
 
 
 def test_the_trace_of_a_long_squared_run_keeps_its_digits_near_zero(rng):

@@ -1,5 +1,7 @@
 """risk and gradient."""
 
+import functools
+
 import numpy as np
 import pytest
 import reference
@@ -39,9 +41,21 @@ def test_every_width_around_vectors_and_tiles(isa):
         check_against_reference(*problem("logistic", 11, d, extras=True))
 
 
-@pytest.mark.parametrize(("n", "d", "classes"), [(70, 5, 23), (70, 5, 24), (131, 67, 70), (9000, 4, 3)])
+@pytest.mark.parametrize(("n", "d", "classes"), [(70, 5, 4), (70, 21, 5), (131, 67, 70), (300, 33, 7), (9000, 4, 3)])
 def test_many_classes_and_many_chunks(isa, n, d, classes):
     check_against_reference(*problem("softmax", n, d, extras=True, classes=classes))
+
+
+@pytest.mark.parametrize(("n", "d"), [(600_000, 6), (40_001, 131), (2051, 1031)])
+def test_long_columns(n, d, on_each_thread_count):
+    X, y, w, options = problem("logistic", n, d, extras=True, density=0.3)
+    expected = fastgd.gradient(X, y, w, **options)
+    for name in ("F", "csc"):
+        for x_type, w_type, tolerance in TYPES:
+            call = functools.partial(fastgd.gradient, LAYOUTS[name](X.astype(x_type)), y, w.astype(w_type), **options)
+            first, *others = on_each_thread_count(call)
+            assert_allclose(first, expected, tolerance, tolerance / 10)
+            assert_array_equal(others, [first, first])
 
 
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])

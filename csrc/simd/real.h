@@ -26,6 +26,26 @@ FG_INLINE vreal vreal_load_some(const real *from, int64_t count)
     return (vreal)vload_words(from, count * (int64_t)(sizeof(real) / 4));
 }
 
+/* Adds the first `count` lanes to memory. */
+FG_INLINE void vreal_add_some(real *to, vreal v, int64_t count)
+{
+    if (count == LANES)
+        vreal_store(to, vreal_load(to) + v);
+    else
+        for (int lane = 0; lane < LANES - 1; lane++)
+            if (lane < count)
+                to[lane] += v[lane];
+}
+
+/* v, in a register. The compiler would rather load it again for each use, and loads are the scarcer. */
+FG_INLINE vreal vheld(vreal v)
+{
+#if defined(__x86_64__)
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 FG_INLINE vreal vwiden(vstored v)
 {
     vreal wide = {0}; /* gcc 12 splits __builtin_convertvector in two, but turns this loop into one instruction */

@@ -54,7 +54,7 @@ class Objective:
         self.loss, self.intercept = loss, bool(intercept)
         self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
         _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
-        self.X = _inputs.matrix(X, by_rows=by_rows)
+        self.X = _inputs.matrix(X, by_rows=by_rows, csc=not by_rows)
         self.rows: int = self.X.shape[0]
         values = self.X.data if isinstance(self.X, Sparse) else self.X
         given = {"y": y, "sample_weight": sample_weight, "offset": offset}

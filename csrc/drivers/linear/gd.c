@@ -4,8 +4,7 @@
 
 #include "base/interrupt.h"
 #include "drivers/linear/curvature.h"
-#include "drivers/linear/forms.h"
-#include "drivers/linear/run.h"
+#include "drivers/linear/forms/form.h"
 #include "kernels/linear/steps.h"
 #include "kernels/linear/vectors.h"
 
@@ -17,7 +16,7 @@ typedef struct {
     fg_arena arena;
     fg_form form;
     fg_iterate it;
-    double *gradient, value; /* summed over the rows, at it.w */
+    fg_position at; /* with the vectors of `it` */
     bool has_value;
     double *before, *gradient_before; /* automatic steps: the last iterate, to go back to */
     double *room, *result;
@@ -30,12 +29,12 @@ static size_t bytes_of(const descent *d) { return (size_t)fg_size(&d->form.shape
 static fg_status evaluate(descent *d, bool want_value)
 {
     d->has_value = want_value;
-    return fg_form_evaluate(&d->form, d->it.w, want_value, d->gradient, &d->value);
+    return d->form.method->evaluate(&d->form, &d->at, want_value);
 }
 
 static double risk_of(const descent *d)
 {
-    return d->value / d->form.problem->total_weight + fg_penalty(d->form.problem, d->it.w);
+    return d->at.value / d->form.problem->total_weight + fg_penalty(d->form.problem, d->it.w);
 }
 
 /* The length of the risk's smallest subgradient at w. */
@@ -52,7 +51,7 @@ static double distance_from_optimality(const descent *d, const double *w, const 
         if (shape->intercept)
             g[first + columns] = share * gradient[first + columns];
     }
-    return d->form.kind == FG_ROW_SPACE ? sqrt(fabs(fg_form_inner(&d->form, g, g))) : fg_norm(g, fg_size(shape));
+    return fg_form_length(&d->form, g);
 }
 
 /* The tolerance is relative to the gradient at zero, so that a warm start is held to the same standard as a cold
@@ -60,11 +59,11 @@ static double distance_from_optimality(const descent *d, const double *w, const 
 static fg_status set_goal(descent *d)
 {
     int64_t size = fg_size(d->form.problem);
-    double at_start = distance_from_optimality(d, d->it.w, d->gradient), at_zero = at_start, value;
+    double at_start = distance_from_optimality(d, d->it.w, d->at.gradient), at_zero = at_start;
     fg_status status = FG_OK;
     if (fg_vectors()->sum_abs(d->it.w, size) > 0) {
         memset(d->before, 0, bytes_of(d));
-        status = fg_form_evaluate(&d->form, d->before, false, d->gradient_before, &value);
+        status = fg_direct_form.evaluate(&d->form, &(fg_position){.w = d->before, .gradient = d->gradient_before}, false);
         at_zero = distance_from_optimality(d, d->before, d->gradient_before);
     }
     d->goal = d->options->tolerance * (at_zero > 0 && isfinite(at_zero) ? at_zero : at_start);
@@ -74,7 +73,7 @@ static fg_status set_goal(descent *d)
 static fg_status choose_step(descent *d)
 {
     double top;
-    const double *gram = d->form.kind == FG_GRAM ? d->form.products : NULL;
+    const double *gram = d->form.method == &fg_gram_form ? d->form.products : NULL;
     fg_status status = fg_top_eigenvalue(d->form.problem, gram, INT64_MAX, &top);
     double bound = d->options->curvature * top + d->form.problem->l2;
     d->outcome->step = d->step = bound == 0 ? 1 : fmin(1 / bound, 1e300);
@@ -93,13 +92,13 @@ static bool overshot(descent *d, double step)
         d->room[j] = d->it.w[j] - d->before[j];
     double moved = fg_form_inner(&d->form, d->room, d->room);
     double bend =
-        (fg_form_inner(&d->form, d->room, d->gradient) - fg_form_inner(&d->form, d->room, d->gradient_before)) /
+        (fg_form_inner(&d->form, d->room, d->at.gradient) - fg_form_inner(&d->form, d->room, d->gradient_before)) /
             problem->total_weight +
-        d->value * 0;
+        d->at.value * 0;
     /* A quadratic falls for step · curvature < 2, and with Nesterov's momentum is stable up to 4/3. Any convex
      * function falls for at most 1. Poisson's curvature has no bound, so its step probes upwards too. */
     bool poisson = problem->loss.kind == FG_POISSON;
-    double excess = step * (bend / moved + problem->l2) / (poisson ? 1 : d->it.nesterov ? 1.3 : 1.8);
+    double excess = step * (bend / moved + d->form.shape.l2) / (poisson ? 1 : d->it.nesterov ? 1.3 : 1.8);
     double noise = problem->narrow ? 1e-10 : 1e-24;
     bool only_rounding = fabs(bend) <= noise * fabs(d->outcome->first_risk) &&
                          moved <= noise * fg_form_inner(&d->form, d->it.w, d->it.w);
@@ -119,54 +118,44 @@ static fg_status update(descent *d, double factor, bool want_value)
     for (;;) {
         if (guarded) {
             memcpy(d->before, d->it.w, bytes_of(d));
-            memcpy(d->gradient_before, d->gradient, bytes_of(d));
+            memcpy(d->gradient_before, d->at.gradient, bytes_of(d));
         }
         double step = d->step * factor;
-        fg_steps(false)->update(&d->it, step, 1 / d->form.problem->total_weight, d->gradient);
+        fg_steps(false)->update(&d->it, step, 1 / d->form.problem->total_weight, d->at.gradient);
         fg_status status = evaluate(d, want_value);
         if (status || !guarded || step == 0 || !overshot(d, step))
             return status;
         memcpy(d->it.w, d->before, bytes_of(d));
-        memcpy(d->gradient, d->gradient_before, bytes_of(d));
+        memcpy(d->at.gradient, d->gradient_before, bytes_of(d));
         if (d->it.velocity)
             memset(d->it.velocity, 0, bytes_of(d));
     }
 }
 
-static fg_status enter_shortcut(descent *d, fg_form_kind kind)
-{
-    fg_status status = d->has_value || kind != FG_GRAM ? FG_OK : evaluate(d, true);
-    if (status || kind == FG_GRAM)
-        return status ? status : fg_enter_gram(&d->form, d->it.w, d->gradient, d->value, &d->arena);
-    /* A run that ends abruptly in the row space has no later iterate at hand than this one. */
-    memcpy(d->result, d->it.w, bytes_of(d));
-    status = fg_enter_row_space(&d->form, d->it.w, d->it.velocity, &d->arena);
-    return status ? status : evaluate(d, false);
-}
+static bool in_coordinates(const descent *d) { return d->form.method->restore; }
 
-static fg_status leave_row_space(descent *d, bool going_on)
+static fg_status leave_coordinates(descent *d, bool going_on)
 {
-    fg_status status = fg_leave_row_space(&d->form, d->it.w, d->room);
-    if (status)
-        return status;
-    if (going_on && d->it.velocity)
-        status = fg_leave_row_space(&d->form, d->it.velocity, d->room);
-    d->form.kind = FG_DIRECT;
-    d->form.shape = *d->form.problem;
+    fg_status status = fg_leave_form(&d->form, &d->at, going_on, d->room);
+    if (!status && !going_on)
+        return fg_run_pass(&d->form.pass, &(fg_request){.w = d->it.w, .want_value = d->has_value = true}, &d->at.value);
     return status ? status : evaluate(d, true);
 }
 
-/* After how many updates to take the shortcut, or -1. When the run's length is unknown, it goes on directly until
- * it has spent what the shortcut costs, which is never worse than twice the best choice. */
-static int64_t plan_shortcut(const fg_problem *problem, const fg_options *options, fg_form_kind *kind)
+static fg_status change_form(descent *d)
 {
-    double cost;
-    *kind = fg_shortcut(problem, &cost);
-    if (*kind == FG_DIRECT || (*kind == FG_ROW_SPACE && (options->trace_every || options->callback)))
-        return -1;
-    double saved = *kind == FG_GRAM && options->automatic ? 8 : 0; /* the power iteration's passes */
-    int64_t wait = options->tolerance > 0 && cost > 4 + saved ? (int64_t)cost : 0;
-    return (double)(options->updates - wait) + (wait ? 0 : saved) > 1.5 * cost ? wait : -1;
+    const fg_method *next = fg_next_form(&d->form, d->options, d->outcome->updates);
+    if (next == d->form.method && !d->form.exhausted)
+        return FG_OK;
+    fg_status status = in_coordinates(d) ? leave_coordinates(d, true) : FG_OK;
+    if (!status && next == &fg_gram_form && !d->has_value)
+        status = evaluate(d, true);
+    if (status || next == &fg_direct_form)
+        return status;
+    /* A run that is stopped where w cannot be restored has no later iterate at hand than this one. */
+    memcpy(d->result, d->it.w, bytes_of(d));
+    status = next->enter(&d->form, &d->at, &d->arena);
+    return status || !in_coordinates(d) ? status : evaluate(d, false);
 }
 
 static fg_status watch(descent *d, bool *stop)
@@ -186,21 +175,21 @@ static fg_status watch(descent *d, bool *stop)
 
 static fg_status check_convergence(descent *d)
 {
-    d->outcome->converged = distance_from_optimality(d, d->it.w, d->gradient) <= d->goal;
-    if (!d->outcome->converged || d->form.kind != FG_ROW_SPACE)
+    d->outcome->converged = distance_from_optimality(d, d->it.w, d->at.gradient) <= d->goal;
+    if (!d->outcome->converged || !in_coordinates(d))
         return FG_OK;
-    /* Lengths in the row space have half the digits, so the direct form has the last word. */
-    fg_status status = leave_row_space(d, true);
+    /* Lengths in other coordinates have fewer digits, so the direct form has the last word. */
+    fg_status status = leave_coordinates(d, true);
     return status ? status : check_convergence(d);
 }
 
-static fg_status descend(descent *d, fg_form_kind shortcut, int64_t switch_at)
+static fg_status descend(descent *d)
 {
     const fg_options *options = d->options;
     fg_outcome *outcome = d->outcome;
     fg_status status = evaluate(d, true);
     outcome->first_risk = status ? 0 : risk_of(d);
-    if (status || !isfinite(outcome->first_risk + fg_vectors()->sum_abs(d->gradient, fg_size(d->form.problem))))
+    if (status || !isfinite(outcome->first_risk + fg_vectors()->sum_abs(d->at.gradient, fg_size(d->form.problem))))
         return status ? status : FG_BAD_INPUT;
     if (options->tolerance > 0)
         status = set_goal(d);
@@ -208,9 +197,9 @@ static fg_status descend(descent *d, fg_form_kind shortcut, int64_t switch_at)
     double factors[SCHEDULED];
     for (bool stop = false; !status;) {
         int64_t k = outcome->updates;
-        bool finite = isfinite(d->value + fg_vectors()->sum_abs(d->gradient, fg_size(&d->form.shape)));
+        bool finite = isfinite(d->at.value + fg_vectors()->sum_abs(d->at.gradient, fg_size(&d->form.shape)));
         if (!finite) {
-            d->value = INFINITY;
+            d->at.value = INFINITY;
             if (fg_trace_due(options, outcome))
                 fg_record(d->form.problem, options, outcome, d->it.w, INFINITY);
             return FG_OK;
@@ -218,13 +207,11 @@ static fg_status descend(descent *d, fg_form_kind shortcut, int64_t switch_at)
         status = watch(d, &stop);
         if (!status && options->tolerance > 0)
             status = check_convergence(d);
-        if (!status && k == switch_at && shortcut == FG_GRAM && !outcome->converged)
-            status = enter_shortcut(d, shortcut);
+        if (!status && !stop && !outcome->converged)
+            status = change_form(d);
         if (!status && k == 0 && options->automatic)
             status = choose_step(d);
         if (status || stop || outcome->converged || k == options->updates)
-            break;
-        if (k == switch_at && shortcut == FG_ROW_SPACE && (status = enter_shortcut(d, shortcut)))
             break;
 
         if (k % SCHEDULED == 0)
@@ -232,12 +219,12 @@ static fg_status descend(descent *d, fg_form_kind shortcut, int64_t switch_at)
         outcome->step = d->step;
         outcome->updates++;
         status = update(d, factors[k % SCHEDULED], k + 1 == options->updates || fg_trace_due(options, outcome));
-        bool quick = d->form.kind != FG_DIRECT && fg_size(&d->form.shape) < 500;
+        bool quick = (d->form.method == &fg_gram_form || d->form.method == &fg_row_space_form) && fg_size(&d->form.shape) < 500;
         if (!status && (!quick || k % 64 == 0) && fg_interrupted())
             status = FG_INTERRUPTED;
     }
-    if (!status && d->form.kind == FG_ROW_SPACE)
-        status = leave_row_space(d, false);
+    if (!status && in_coordinates(d))
+        status = leave_coordinates(d, false);
     return status || d->has_value ? status : evaluate(d, true);
 }
 
@@ -245,12 +232,9 @@ fg_status fg_gd(const fg_problem *problem, const fg_options *options, double *w,
 {
     *outcome = (fg_outcome){.step = options->step};
     descent d = {.options = options, .outcome = outcome, .step = options->step, .result = w};
-    fg_form_kind shortcut;
-    int64_t switch_at = plan_shortcut(problem, options, &shortcut), size = fg_size(problem);
-    int64_t room = shortcut == FG_ROW_SPACE ? fg_max(size, fg_row_space_size(problem)) : size;
-    fg_open_direct(&d.form, problem, &d.arena);
+    int64_t size = fg_size(problem), room = fg_open_form(&d.form, problem, options, &d.arena);
     d.it = (fg_iterate){.problem = &d.form.shape, .momentum = options->momentum, .nesterov = options->nesterov};
-    double **vectors[] = {&d.it.w, &d.gradient, &d.room, &d.before, &d.gradient_before};
+    double **vectors[] = {&d.it.w, &d.at.gradient, &d.room, &d.before, &d.gradient_before};
     for (int v = 0; v < 5; v++) /* pages that are never used cost nothing */
         *vectors[v] = fg_take(&d.arena, room, sizeof(double));
     if (options->momentum > 0)
@@ -259,11 +243,12 @@ fg_status fg_gd(const fg_problem *problem, const fg_options *options, double *w,
     fg_status status = FG_NO_MEMORY;
     if (!d.arena.failed) {
         memcpy(d.it.w, w, (size_t)size * sizeof(double));
-        status = descend(&d, shortcut, switch_at);
-        bool in_row_space = d.form.kind == FG_ROW_SPACE;
-        if (!in_row_space)
+        d.at.w = d.it.w;
+        d.at.velocity = d.it.velocity;
+        status = descend(&d);
+        outcome->risk = status ? 0 : in_coordinates(&d) ? INFINITY : risk_of(&d);
+        if (!in_coordinates(&d) || (status && !fg_leave_form(&d.form, &d.at, false, d.room)))
             memcpy(w, d.it.w, (size_t)size * sizeof(double));
-        outcome->risk = status ? 0 : in_row_space ? INFINITY : risk_of(&d);
     }
     fg_release(&d.arena);
     return status;

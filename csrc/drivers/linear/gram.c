@@ -212,13 +212,3 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
     fg_release(&arena);
     return status;
 }
-
-fg_matrix fg_transposed(const fg_matrix *X)
-{
-    return (fg_matrix){.layout = X->layout == FG_BY_ROWS ? FG_BY_COLUMNS : FG_BY_ROWS,
-                       .single = X->single,
-                       .rows = X->columns,
-                       .columns = X->rows,
-                       .values = X->values,
-                       .stride = X->stride};
-}

@@ -22,6 +22,3 @@ FG_INLINE int64_t fg_gram_size(const fg_gram_request *request)
 
 /* Fills all of G, whose rows are `stride` apart. */
 fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride);
-
-/* The same memory read as Xᵀ. X is dense. */
-fg_matrix fg_transposed(const fg_matrix *X);

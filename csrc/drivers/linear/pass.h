@@ -4,37 +4,34 @@
  * number of threads never changes a result. */
 #pragma once
 
-#include "base/arena.h"
-#include "kernels/linear/losses.h"
+#include "drivers/linear/block.h"
 
 /* What one pass computes. Sums are over weighted rows, are not divided by anything and leave out the penalty. */
 typedef struct {
     const double *w;
-    const int64_t *picks; /* optional: only these rows, as many as `count`; X is then not FG_BY_COLUMNS */
+    const int64_t *picks; /* optional: only these rows, as many as `count`; X is then stored by rows */
     int64_t count;
     double *gradient;  /* optional, shaped like w */
     double *curvature; /* optional, outputs × rows: see fg_margins */
     bool want_value;
-    /* Optional, one row per row of X, in place of all the above: the margins, or the class probabilities. */
+    /* Optional, one row per row of X, in place of the loss: the margins, or the class probabilities. A gradient then
+     * takes the margins for slopes. */
     double *scores;
     bool probabilities;
+    const double *slopes; /* optional, for one output, in place of w and the loss: the gradient is Xᵀ·slopes */
 } fg_request;
-
-typedef struct fg_scratch fg_scratch;
 
 typedef struct {
     const fg_problem *problem;
-    int64_t block_rows, stride, chunks, work_per_row;
+    int64_t block_rows, chunks, work_per_row;
     int workers;
-    bool staged, stranded;
-    fg_scratch *scratch; /* per worker */
+    bool stranded;
+    fg_desk *desks; /* per worker */
     double *partials;    /* per chunk: the value, and for all but the first a gradient */
     int64_t partial_stride;
-    float *narrow_w;
+    float *narrow_w, *narrow_sums;
+    struct fg_sweeps *sweeps; /* if set, it takes the place of all the above */
 } fg_pass;
-
-/* Whether passes on this problem call BLAS. */
-bool fg_uses_gemm(const fg_problem *problem);
 
 /* Plans passes over up to `rows` rows. Check arena->failed afterwards. */
 void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool gradients, fg_arena *arena);
@@ -46,7 +43,7 @@ fg_status fg_run_pass(const fg_pass *pass, const fg_request *request, double *va
 fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value);
 
 /* The first stage of a pass, for one block of at most pass->block_rows rows with margins scale·X·w + b + offset.
- * Returns the weighted slopes, pass->stride apart for each output, or NULL if a margin is not finite. */
+ * Returns the weighted slopes, pass->desks->stride apart for each output, or NULL if a margin is not finite. */
 const double *fg_block_slopes(const fg_pass *pass, const fg_block *block, const double *w, double scale);
 
 /* l2/2·|w|² + l1·|w|₁ without the intercepts, or NaN if a coefficient is not finite. */

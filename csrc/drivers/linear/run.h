@@ -45,6 +45,11 @@ typedef struct {
 fg_status fg_gd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome);
 fg_status fg_sgd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome);
 
+FG_INLINE bool fg_gd_may_use_blas(const fg_problem *problem)
+{
+    return problem->loss.kind == FG_SQUARED || problem->X.rows < fg_width(problem);
+}
+
 /* For the two drivers. */
 
 /* The steps of `count` updates from `first` on, as multiples of options->step. */

@@ -49,7 +49,7 @@ static fg_status update_batch(descent *d, const int64_t *picks, int64_t count, d
             return FG_OK;
         for (int64_t c = 0; c < problem->outputs; c++)
             for (int64_t i = 0; i < block.count; i++)
-                d->slopes[c * count + first + i] = factor * slopes[c * d->batch.stride + i];
+                d->slopes[c * count + first + i] = factor * slopes[c * d->batch.desks->stride + i];
     }
     kernels->update_lazily(&d->it, step, &(fg_block){0, count, picks, 0}, d->slopes, count);
     return FG_OK;

@@ -4,12 +4,9 @@ types = {
   'mixed': ['-DFG_STORED=float', '-DFG_REAL=double'],
 }
 foreach name, flags : types
-  kernel_units += [['products_' + name, files('products.c'), flags]]
-  if name != 'f32'
-    foreach unit : ['stage', 'steps']
-      kernel_units += [[unit + '_' + name, files(unit + '.c'), flags]]
-    endforeach
-  endif
+  foreach unit : ['classes', 'products'] + (name == 'f32' ? [] : ['stage', 'steps'])
+    kernel_units += [[unit + '_' + name, files(unit + '.c'), flags]]
+  endforeach
 endforeach
 # GCC interleaves independent chains of instructions only when asked.
 interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []

@@ -5,7 +5,8 @@
 
 #include "base/sparse.h"
 
-typedef enum { FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE } fg_layout;
+/* No kernel reads CSC: a pass takes it as the CSR of Xᵀ. */
+typedef enum { FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS } fg_layout;
 
 typedef struct {
     fg_layout layout;
@@ -13,7 +14,7 @@ typedef struct {
     int64_t rows, columns;
     const void *values;
     int64_t stride;      /* values between two rows (FG_BY_ROWS) or two columns (FG_BY_COLUMNS) */
-    fg_pattern pattern;  /* FG_SPARSE: CSR */
+    fg_pattern pattern;  /* FG_SPARSE: CSR; FG_SPARSE_COLUMNS: CSC */
     const double *shift; /* optional: subtracted from the stored entries of each column */
 } fg_matrix;
 
@@ -68,10 +69,19 @@ typedef struct {
 FG_INLINE int64_t fg_width(const fg_problem *problem) { return problem->X.columns + problem->intercept; }
 FG_INLINE int64_t fg_size(const fg_problem *problem) { return problem->outputs * fg_width(problem); }
 
+FG_INLINE bool fg_is_sparse(const fg_matrix *X) { return X->layout >= FG_SPARSE; }
+FG_INLINE bool fg_is_by_rows(const fg_matrix *X) { return X->layout == FG_BY_ROWS || X->layout == FG_SPARSE; }
+
 /* The stored values in an average row. */
 FG_INLINE int64_t fg_row_length(const fg_matrix *X)
 {
-    return X->layout == FG_SPARSE ? 1 + X->pattern.stored / X->rows : X->columns;
+    return fg_is_sparse(X) ? 1 + X->pattern.stored / X->rows : X->columns;
+}
+
+/* The same memory read as Xᵀ, without any shift. */
+FG_INLINE fg_matrix fg_transposed(const fg_matrix *X)
+{
+    return (fg_matrix){(fg_layout)(X->layout ^ 1), X->single, X->columns, X->rows, X->values, X->stride, X->pattern, NULL};
 }
 
 FG_INLINE bool fg_beyond_cache(const fg_matrix *X)

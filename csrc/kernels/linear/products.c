@@ -82,16 +82,6 @@ static void dots(const lines *given, const real *v, double bias, double *out)
         dots_of(&set, false, whole, v, bias, out);
 }
 
-FG_INLINE void add_lanes(real *to, vreal v, int64_t lanes)
-{
-    if (lanes == LANES)
-        vreal_store(to, vreal_load(to) + v);
-    else
-        for (int lane = 0; lane < LANES - 1; lane++)
-            if (lane < lanes)
-                to[lane] += v[lane];
-}
-
 /* One tile of `combine`: `vectors` vectors from `column` on, of which the last has `rest` lanes. The sums stay
  * in registers down the lines, in two sets so that consecutive additions need not wait for each other. */
 FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int vectors, int64_t rest,
@@ -115,7 +105,7 @@ FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int v
         int64_t lanes = v < vectors - 1 ? LANES : rest;
         real *to = sums + column + v * LANES;
         vreal total = parts[0][v] + parts[1][v];
-        add_lanes(to, total, lanes);
+        vreal_add_some(to, total, lanes);
     }
 }
 
@@ -178,7 +168,7 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
         FG_UNROLLED (int r = 0; r < 4; r++)
             z[i + r] = four[r] + bias;
     }
-    add_lanes(sums + end, tail, rest);
+    vreal_add_some(sums + end, tail, rest);
 }
 
 static lines rows_of(const fg_matrix *X, const fg_block *block)
@@ -273,8 +263,39 @@ static void accumulate(const fg_matrix *X, const fg_block *block, const double *
     }
 }
 
+/* By columns the two loops swap roles: the dots are on the old block, with its slopes, and the sums are margins. */
+static void overlap_columns(const fg_matrix *X, const fg_block *block, const real *w, double bias, double *z,
+                            real *sums)
+{
+    real room[FG_MAX_BLOCK], fresh[FG_MAX_BLOCK];
+    const real *r = as_real(z, block->count, room);
+    const fg_block old = {.first = block->first - block->count, .count = block->count};
+    memset(fresh, 0, (size_t)block->count * sizeof(real));
+    for (int64_t j = 0; j < X->columns; j += 4) {
+        lines set = columns_of(X, &old, j, 4);
+        double four[4];
+        for (int64_t i = 0; i < set.count; i++)
+            four[i] = w[j + i];
+        if (set.count == 4) {
+            overlap_of(&set, -block->count, (set.length - 1) / LANES, r, 0, four, fresh);
+        } else {
+            dots(&set, r, 0, four);
+            set.first += block->count;
+            combine(&set, w + j, fresh);
+        }
+        for (int64_t i = 0; i < set.count; i++)
+            sums[j + i] += (real)four[i];
+    }
+    for (int64_t i = 0; i < block->count; i++)
+        z[i] = fresh[i] + bias;
+}
+
 static void overlap(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z, void *sums)
 {
+    if (X->layout == FG_BY_COLUMNS) {
+        overlap_columns(X, block, w, bias, z, sums);
+        return;
+    }
     const lines set = rows_of(X, block);
     int64_t whole = (set.length - 1) / LANES, behind = set.count / 4 * set.far;
     if (whole == 0)

@@ -9,7 +9,7 @@ typedef struct {
     void (*margins)(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z);
     /* sums += Xᵀ·r */
     void (*accumulate)(const fg_matrix *X, const fg_block *block, const double *r, void *sums);
-    /* `accumulate` on the block before this one, with r in z, and then `margins`. Both blocks are FG_BY_ROWS and
+    /* `accumulate` on the block before this one, with r in z, and then `margins`. Both blocks are dense and
      * not picked, and have the same gap and the same count, a multiple of 4. */
     void (*overlap)(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z, void *sums);
     /* out = the squared length of each row. X is not FG_BY_COLUMNS. */

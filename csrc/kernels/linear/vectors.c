@@ -15,9 +15,13 @@ static double dot(const double *a, const double *b, int64_t count)
 
 static double sum_abs(const double *x, int64_t count)
 {
-    vdouble sum = {0};
-    FG_EACH_VECTOR(i, lanes, count, sum += vabs(vload_some(x + i, lanes)));
-    return vsum(sum);
+    vdouble sums[4] = {{0}};
+    int64_t i = 0;
+    for (; i + 4 * DOUBLES <= count; i += 4 * DOUBLES)
+        FG_UNROLLED (int v = 0; v < 4; v++)
+            sums[v] += vabs(vload(x + i + v * DOUBLES));
+    FG_EACH_VECTOR(j, lanes, count - i, sums[0] += vabs(vload_some(x + i + j, lanes)));
+    return vsum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 static void add(double *y, double a, const double *x, int64_t count)

@@ -21,6 +21,7 @@ cdef extern from "fastgd.h" nogil:
         c_bool converged
         double first_risk, risk, step
 
+    bint fg_gd_may_use_blas(const fg_problem *problem)
     fg_status fg_gd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome)
     fg_status fg_sgd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome)
     fg_status fg_top_eigenvalue(const fg_problem *problem, const double *gram, int64_t enough, double *top)
@@ -61,7 +62,7 @@ cdef class Descent:
         cdef fg_outcome outcome
         cdef fg_status status
         self.options.tolerance, self.options.curvature = tolerance, curvature
-        if self.problem.problem.loss.kind == FG_SQUARED:
+        if fg_gd_may_use_blas(&self.problem.problem):
             load_blas()
         with nogil:
             status = fg_gd(&self.problem.problem, &self.options, &self.w[0], &outcome)
@@ -70,7 +71,7 @@ cdef class Descent:
     def sgd(self, int64_t batch, sampling, uint64_t seed, bint average):
         cdef fg_outcome outcome
         cdef fg_status status
-        require_rows(self.problem)
+        require_rows(&self.problem.problem.X)
         self.options.batch, self.options.sampling = max(batch, 1), SAMPLINGS[sampling]
         self.options.seed, self.options.average = seed, average
         with nogil:
@@ -98,17 +99,9 @@ cdef int call_back(void *context, int64_t updates, double *w) noexcept with gil:
         return -1
 
 
-cdef int require_rows(Problem problem) except -1:
-    if problem.problem.X.layout == FG_BY_COLUMNS:
-        raise ValueError("X must be stored by rows")
-    return 0
-
-
 def top_eigenvalue(Problem problem not None, int64_t enough):
     cdef double top
     cdef fg_status status
-    if problem.problem.X.layout == FG_BY_COLUMNS:
-        enough = problem.problem.X.rows
     with nogil:
         status = fg_top_eigenvalue(&problem.problem, NULL, enough, &top)
     check(status)
@@ -118,7 +111,7 @@ def top_eigenvalue(Problem problem not None, int64_t enough):
 def top_batch(Problem problem not None, int64_t batch):
     cdef double top
     cdef fg_status status
-    require_rows(problem)
+    require_rows(&problem.problem.X)
     with nogil:
         status = fg_top_batch(&problem.problem, max(batch, 1), &top)
     check(status)

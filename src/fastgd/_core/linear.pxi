@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 cdef extern from "fastgd.h" nogil:
     ctypedef enum fg_layout:
-        FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE
+        FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS
 
     ctypedef enum fg_loss_kind:
         FG_SQUARED, FG_HUBER, FG_POISSON, FG_LOGISTIC, FG_HINGE, FG_SQUARED_HINGE, FG_SOFTMAX
@@ -56,7 +56,6 @@ cdef extern from "fastgd.h" nogil:
 
     int64_t fg_size(const fg_problem *problem)
     int64_t fg_gram_size(const fg_gram_request *request)
-    bint fg_uses_gemm(const fg_problem *problem)
     double fg_penalty(const fg_problem *problem, const double *w)
     fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value)
     fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
@@ -105,12 +104,20 @@ cdef int view_matrix(fg_matrix *matrix, X) except -1:
     if isinstance(X, tuple):
         require_length(len(X.data), len(X.indices))
         view_dense(matrix, X.data.reshape(1, -1))
-        view_pattern(&matrix.pattern, X.indices, X.indptr, X.shape[1])
-        matrix.layout, matrix.rows, matrix.columns = FG_SPARSE, matrix.pattern.lines, matrix.pattern.width
+        view_pattern(&matrix.pattern, X.indices, X.indptr, X.shape[not X.by_columns])
+        require_length(matrix.pattern.lines, X.shape[X.by_columns])
+        matrix.layout = FG_SPARSE_COLUMNS if X.by_columns else FG_SPARSE
+        matrix.rows, matrix.columns = X.shape
     else:
         view_dense(matrix, X)
     if matrix.rows < 1 or matrix.columns < 1:
         raise ValueError("X is empty")
+    return 0
+
+
+cdef int require_rows(const fg_matrix *X, bint or_dense=False) except -1:
+    if X.layout == FG_SPARSE_COLUMNS or (X.layout == FG_BY_COLUMNS and not or_dense):
+        raise ValueError("X must be stored by rows")
     return 0
 
 
@@ -131,12 +138,11 @@ cdef class Problem:
         if offsets is not None:
             p.offsets = optional(offsets, p.X.rows * outputs)
         if shift is not None:
+            require_rows(&p.X, True)
             p.X.shift = optional(shift, p.X.columns)
         p.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=damping)
         p.outputs, p.intercept, p.total_weight, p.narrow = outputs, intercept, total_weight, narrow
         p.l2, p.l1 = l2, l1
-        if fg_uses_gemm(p):
-            load_blas()
 
     cdef double run(self, fg_request *request) except? -1:
         cdef double value
@@ -216,6 +222,7 @@ def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] colu
     cdef int64_t j
     memset(&request, 0, sizeof(request))
     view_matrix(&request.X, X)
+    require_rows(&request.X, True)
     request.X.shift = optional(shift, request.X.columns)
     request.view.row_shift = optional(row_shift, request.X.rows)
     request.view.count = request.X.columns
@@ -240,6 +247,7 @@ def moments(X, weights, shift, double[::1] first not None, double[::1] second no
     cdef fg_matrix matrix
     cdef fg_status status
     view_matrix(&matrix, X)
+    require_rows(&matrix, True)
     matrix.shift = optional(shift, matrix.columns)
     cdef const double *h = optional(weights, matrix.rows)
     require_length(first.shape[0], matrix.columns)

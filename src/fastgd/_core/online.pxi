@@ -43,8 +43,7 @@ cdef class Learner:
         cdef fg_status status
         view_matrix(&batch.X, X)
         require_length(batch.X.columns, self.shape.X.columns)
-        if batch.X.layout == FG_BY_COLUMNS:
-            raise ValueError("X must be stored by rows")
+        require_rows(&batch.X)
         batch.y = optional(y, batch.X.rows)
         if weights is not None:
             batch.weights = optional(weights, batch.X.rows)

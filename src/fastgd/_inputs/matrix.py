@@ -19,20 +19,26 @@ class Sparse(NamedTuple):
     indices: Array
     indptr: Array
     shape: tuple[int, int]
+    by_columns: bool = False
+
+    def place(self, entry: int) -> str:
+        """Where an entry lies, for an error message."""
+        line, index = np.searchsorted(self.indptr, entry, side="right") - 1, self.indices[entry]
+        return f"in row {index}, column {line}" if self.by_columns else f"in row {line}, column {index}"
 
 
-def matrix(value: Data, name: str = "X", *, by_rows: bool = False) -> Array | Sparse:
+def matrix(value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = False) -> Array | Sparse:
     """`value` as float32 or float64, in CSR form or with unit stride along the rows or the columns.
 
-    With `by_rows`, dense rows are contiguous. The values are not read: a NaN shows in the result of the first
-    pass, and `refuse_nonfinite` then finds it.
+    With `by_rows`, dense rows are contiguous. With `csc`, that form is kept too. The values are not read: a NaN shows
+    in the result of the first pass, and `refuse_nonfinite` then finds it.
     """
     if type(value) is np.ndarray and value.dtype in _FLOATS and value.ndim == 2 and value.size:
         flags = value.flags
         if flags.c_contiguous and flags.aligned:
             return value
     if is_sparse(value):
-        sparse = compressed(value, name, "csr")
+        sparse = compressed(value, name, "csc" if csc and value.format == "csc" else "csr")
         return sparse._replace(data=_to_floats(sparse.data, name))
     array = _from_frame(value, name, by_rows)
     if array is None:
@@ -76,16 +82,16 @@ def compressed(value: Data, name: str, layout: str) -> Sparse:
         arrays, _ = _checked_arrays(value, name)
     if value.format != layout:
         arrays = _core.transpose_sparse(*arrays, value.shape[value.format == "csr"])
-    return Sparse(*arrays, value.shape)
+    return Sparse(*arrays, value.shape, layout == "csc")
 
 
 def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
     """Raise for the first value of a `matrix` that is not finite, if there is one."""
     if isinstance(table, Sparse):
         if not (good := np.isfinite(table.data)).all():
-            entry = good.argmin()
-            row = np.searchsorted(table.indptr, entry, side="right") - 1
-            raise refuse_value(table.data[entry], name, f"in row {row}, column {table.indices[entry]}") from None
+            bad = np.flatnonzero(~good)
+            entry = int(bad[table.indices[bad].argmin() if table.by_columns else 0])
+            raise refuse_value(table.data[entry], name, table.place(entry)) from None
         return
     rows = max(1, 2**20 // table.shape[1])
     for start in range(0, len(table), rows):

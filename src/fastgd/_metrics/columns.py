@@ -1,5 +1,6 @@
 """Ranking every column of a table."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .. import _core, _inputs
 from .._inputs import Sparse
 from .._inputs.matrix import compressed, is_sparse
+from .._inputs.vectors import refuse_value
 from .._types import Array, Data, Floats, Mask
 from .sample import Binary, Rows, comparable, warn_undefined
 
@@ -40,9 +42,7 @@ def refuse_nan(table: Array | Sparse, name: str) -> None:
     if not isinstance(table, Sparse):
         _inputs.refuse_missing(_inputs.missing_or_nan(table, None), name)
     elif (nan := _inputs.missing_or_nan(table.data, None)) is not None:
-        entry = nan.argmax()
-        column = np.searchsorted(table.indptr, entry, side="right") - 1
-        raise ValueError(f"{name} has a missing value (NaN) in row {table.indices[entry]}, column {column}") from None
+        raise refuse_value(math.nan, name, table.place(int(nan.argmax()))) from None
 
 
 def auc_columns(
