@@ -1,6 +1,7 @@
 #include "drivers/linear/pass.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/interrupt.h"
@@ -23,7 +24,7 @@ enum {
 typedef struct {
     const fg_pass *pass;
     const fg_request *request;
-    bool narrow;
+    bool narrow, backwards;
     int64_t rows, chunks, rounds, round;
 } job;
 
@@ -36,13 +37,15 @@ static int64_t block_rows_for(const fg_problem *problem)
     if (problem->outputs > 1 && X->layout != FG_SPARSE)
         return fg_min(most, by_columns ? FG_CLASS_BLOCK : fg_clamp((160 << 10) / bytes, 16, 64) / 8 * 8);
     if (by_columns)
-        return fg_clamp((2 << 20) / bytes, 512, FG_MAX_BLOCK) / 64 * 64;
+        return fg_clamp((4 << 20) / bytes, 1024, FG_MAX_BLOCK) / 64 * 64;
     return fg_min(most, fg_clamp((128 << 10) / bytes, 4, bytes > 96 && bytes <= 256 ? 32 : 192) / 4 * 4);
 }
 
 static int64_t chunks_for(const fg_pass *pass, int64_t rows, int64_t limit)
 {
-    int64_t shortest = pass->problem->X.layout == FG_BY_COLUMNS ? 256 : 4, chunks = 1;
+    const fg_matrix *X = &pass->problem->X;
+    int64_t shortest = X->layout != FG_BY_COLUMNS ? 4 : fg_beyond_cache(X) ? fg_clamp(rows / 16, 256, 6 * pass->block_rows) : 256;
+    int64_t chunks = 1;
     limit = fg_min(limit, fg_min(rows / shortest, rows / (1 + CHUNK_WORK / pass->work_per_row)));
     while (2 * chunks <= limit)
         chunks *= 2;
@@ -86,9 +89,10 @@ static double *gradient_of(const job *work, int64_t chunk)
     return chunk ? pass->partials + (chunk - 1) * pass->partial_stride + 8 : work->request->gradient;
 }
 
-static void run_slice(void *context, int64_t chunk, int worker)
+static void run_slice(void *context, int64_t task, int worker)
 {
     const job *work = context;
+    int64_t chunk = work->backwards ? work->chunks - 1 - task : task;
     const fg_pass *pass = work->pass;
     const fg_request *request = work->request;
     const fg_problem *problem = pass->problem;
@@ -150,7 +154,10 @@ static void reduce_span(void *context, int64_t span, int worker)
 static fg_status run_in(const fg_pass *pass, const fg_request *request, bool narrow, double *value)
 {
     int64_t rows = request->picks ? request->count : pass->problem->X.rows, size = fg_size(pass->problem);
-    job work = {pass, request, narrow, rows, pass->chunks > 1 ? chunks_for(pass, rows, pass->chunks) : 1, 1, 0};
+    /* Each pass starts where the last one ended, on rows that are still in cache. No sum depends on that order. */
+    static atomic_uint turn;
+    bool backwards = !request->picks && fg_beyond_cache(&pass->problem->X) && turn++ % 2;
+    job work = {pass, request, narrow, backwards, rows, pass->chunks > 1 ? chunks_for(pass, rows, pass->chunks) : 1, 1, 0};
     work.rounds += (int64_t)((double)rows * (double)pass->work_per_row / (double)(work.chunks * TASK_WORK));
     for (int64_t j = 0; narrow && request->w && j < size; j++)
         pass->narrow_w[j] = (float)request->w[j];

@@ -22,7 +22,8 @@ bool fg_wants_sweeps(const fg_problem *problem)
     if (X->layout != FG_BY_COLUMNS || X->shift || problem->outputs > 1)
         return X->layout == FG_SPARSE_COLUMNS;
     /* A block of rows long enough to stream would leave the cache, or there are too few rows to share out. */
-    return X->columns * (X->single ? 4 : 8) > 4096 || (X->rows < 1024 && X->columns > X->rows / 4 + 16);
+    return X->columns * (X->single ? 4 : 8) > 4096 || (X->columns > 384 && X->columns > X->rows / 64) ||
+           (X->rows < 1024 && X->columns > X->rows / 4 + 16);
 }
 
 fg_sweeps *fg_plan_sweeps(const fg_problem *problem, fg_arena *arena)

@@ -274,8 +274,11 @@ static void overlap_columns(const fg_matrix *X, const fg_block *block, const rea
     for (int64_t j = 0; j < X->columns; j += 4) {
         lines set = columns_of(X, &old, j, 4);
         double four[4];
-        for (int64_t i = 0; i < set.count; i++)
+        for (int64_t i = 0; i < set.count; i++) {
             four[i] = w[j + i];
+            if (j + i + 4 < X->columns)
+                prefetch_bytes(set.first + (i + 4) * X->stride + block->count, 128);
+        }
         if (set.count == 4) {
             overlap_of(&set, -block->count, (set.length - 1) / LANES, r, 0, four, fresh);
         } else {

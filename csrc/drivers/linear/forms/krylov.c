@@ -87,7 +87,7 @@ static fg_status evaluate(fg_form *form, fg_position *at, bool want_value)
     (void)want_value; /* the direct form gives the final risk, and no other is needed */
     const state *own = form->krylov_state;
     const double *u = at->w;
-    double rounding = form->problem->narrow ? 1e-8 : 1e-16;
+    double rounding = form->problem->narrow ? 3e-8 : 1e-15;
     bool matters = fabs(u[own->known]) > rounding * fg_vectors()->sum_abs(u, own->known);
     fg_status status = matters && !form->exhausted ? extend(form) : FG_OK;
     memset(at->gradient, 0, (size_t)form->basis_size * sizeof(double));
