@@ -70,14 +70,15 @@ static bool inspect_line(const fg_pattern *pattern, int64_t line, uint8_t *seen,
     return true;
 }
 
-fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, bool *duplicates)
+fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, bool *sorted, bool *duplicates)
 {
     *bad_line = -1;
     *duplicates = false;
     survey job = {pattern, fg_ceil_div(pattern->lines, 1 + pattern->stored / ENTRIES_PER_TASK), false};
     int64_t tasks = fg_ceil_div(pattern->lines, job.lines_per_task);
     fg_status status = fg_parallel_for(tasks, fg_workers(tasks), survey_task, &job);
-    if (status || !job.suspect)
+    *sorted = !job.suspect;
+    if (status || *sorted)
         return status;
 
     fg_arena arena = {0};

@@ -37,5 +37,5 @@ FG_INLINE int64_t fg_index(const fg_pattern *pattern, bool wide, int64_t entry)
     return FG_UNLIKELY(index >= (uint64_t)pattern->width) ? 0 : (int64_t)index;
 }
 
-/* Finds the first malformed line, or -1, and whether any line holds an index twice. */
-fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, bool *duplicates);
+/* Finds the first malformed line, or -1, whether each line's indices rise, and whether any holds one twice. */
+fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, bool *sorted, bool *duplicates);

@@ -1,17 +1,20 @@
+/* A counting sort of the entries by their index. Tasks share out the lines; or, where those are so few that all tasks
+ * would write to the same cache lines, the indices. */
 #include "base/transpose.h"
 
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/slices.h"
+
+enum { STRIP_ENTRIES = 1 << 14 };
 
 typedef struct {
     const fg_pattern *pattern;
     const fg_transposition *arrays;
-    int64_t chunks, rounds, round;
     int64_t *next; /* chunks × width: counts, and then places */
-    bool moving;
+    bool by_strips, moving;
 } job;
 
 FG_INLINE void put_index(void *array, bool wide, int64_t at, int64_t value)
@@ -22,20 +25,37 @@ FG_INLINE void put_index(void *array, bool wide, int64_t at, int64_t value)
         ((int32_t *)array)[at] = (int32_t)value;
 }
 
+/* The first of some sorted entries whose index is at least `index`. */
+static int64_t first_from(const fg_pattern *pattern, fg_span entries, int64_t index)
+{
+    while (entries.begin < entries.end) {
+        int64_t middle = entries.begin + (entries.end - entries.begin) / 2;
+        if (fg_index(pattern, pattern->wide, middle) < index)
+            entries.begin = middle + 1;
+        else
+            entries.end = middle;
+    }
+    return entries.begin;
+}
+
 /* With `size` 0 it only counts. */
-FG_INLINE void visit(const job *work, int64_t chunk, bool wide, int64_t size)
+FG_INLINE void visit(const job *work, fg_slice slice, bool wide, int64_t size)
 {
     const fg_pattern pattern = *work->pattern;
     const fg_transposition to = *work->arrays;
-    int64_t *next = work->next + chunk * pattern.width, slice = fg_ceil_div(pattern.lines, work->chunks * work->rounds);
-    int64_t first = (chunk * work->rounds + work->round) * slice, end = fg_min(first + slice, pattern.lines);
-    for (int64_t line = first; line < end; line++) {
+    bool strip = work->by_strips;
+    int64_t *next = work->next + (strip ? 0 : slice.chunk * pattern.width);
+    for (int64_t line = strip ? 0 : slice.first; line < (strip ? pattern.lines : slice.end); line++) {
         fg_span entries = fg_line(&pattern, wide, line);
+        if (strip)
+            entries = (fg_span){first_from(&pattern, entries, slice.first), first_from(&pattern, entries, slice.end)};
         for (int64_t entry = entries.begin; entry < entries.end; entry++) {
             int64_t place = fg_min(next[fg_index(&pattern, wide, entry)]++, pattern.stored - 1);
-            if (size) {
+            if (size && !strip) {
                 __builtin_prefetch(to.moved + place * size + 32, 1);
                 __builtin_prefetch((char *)to.indices + place * (wide ? 8 : 4) + 32, 1);
+            }
+            if (size) {
                 put_index(to.indices, wide, place, line);
                 memcpy(to.moved + place * size, to.values + entry * size, (size_t)size);
             }
@@ -43,48 +63,42 @@ FG_INLINE void visit(const job *work, int64_t chunk, bool wide, int64_t size)
     }
 }
 
-static void run_slice(void *context, int64_t chunk, int worker)
+static void run_slice(void *context, fg_slice slice, int worker)
 {
     (void)worker;
     const job *work = context;
     bool wide = work->pattern->wide;
     if (!work->moving)
-        visit(work, chunk, wide, 0);
+        visit(work, slice, wide, 0);
     else if (work->arrays->size == 8)
-        visit(work, chunk, wide, 8);
+        visit(work, slice, wide, 8);
     else if (work->arrays->size == 4)
-        visit(work, chunk, wide, 4);
+        visit(work, slice, wide, 4);
     else
-        visit(work, chunk, wide, work->arrays->size);
+        visit(work, slice, wide, work->arrays->size);
 }
 
-static fg_status each_slice(job *work)
+fg_status fg_transpose(const fg_pattern *pattern, bool sorted, const fg_transposition *arrays)
 {
-    fg_status status = FG_OK;
-    for (work->round = 0; !status && work->round < work->rounds; work->round++)
-        status = fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(work->chunks, (int)work->chunks, run_slice, work);
-    return status;
-}
+    /* The sort is stable, so the cutting changes nothing. */
+    job work = {pattern, arrays, .by_strips = sorted && pattern->lines <= 1024 && pattern->width > 16 * pattern->lines};
+    int64_t copies = work.by_strips ? 1 : fg_workers(fg_min(pattern->stored >> 15, pattern->stored / pattern->width / 8));
+    fg_slicing plan = {pattern->lines, copies, .rounds = 1 + (pattern->stored / copies >> 22)};
+    if (work.by_strips)
+        plan = (fg_slicing){pattern->width, 1 + pattern->stored / (STRIP_ENTRIES + 64 * pattern->lines), .rounds = 1};
+    int workers = fg_workers(plan.chunks);
 
-fg_status fg_transpose(const fg_pattern *pattern, const fg_transposition *arrays)
-{
-    /* The counting sort is stable, so the number of chunks changes nothing. */
-    job work = {pattern, arrays, fg_workers(fg_min(pattern->stored >> 15, pattern->stored / pattern->width)),
-                .moving = false};
-    work.rounds = 1 + (pattern->stored / work.chunks >> 22);
     fg_arena arena = {0};
-    work.next = fg_take_zeros(&arena, work.chunks * pattern->width, sizeof(int64_t));
-    fg_status status = work.next ? each_slice(&work) : FG_NO_MEMORY;
-    for (int64_t index = 0, place = 0; !status && index <= pattern->width; index++) {
-        put_index(arrays->indptr, pattern->wide, index, place);
-        for (int64_t chunk = 0; index < pattern->width && chunk < work.chunks; chunk++) {
-            int64_t count = work.next[chunk * pattern->width + index];
-            work.next[chunk * pattern->width + index] = place;
-            place += count;
-        }
+    work.next = fg_take_zeros(&arena, copies * pattern->width, sizeof(int64_t));
+    int64_t *starts = fg_take(&arena, pattern->width + 1, sizeof(int64_t));
+    fg_status status = arena.failed ? FG_NO_MEMORY : fg_each_slice(&plan, workers, run_slice, &work);
+    if (!status) {
+        fg_counts_to_places(work.next, copies, pattern->width, pattern->width, starts);
+        for (int64_t index = 0; index <= pattern->width; index++)
+            put_index(arrays->indptr, pattern->wide, index, starts[index]);
+        work.moving = true;
+        status = fg_each_slice(&plan, workers, run_slice, &work);
     }
-    work.moving = true;
-    status = status ? status : each_slice(&work);
     fg_release(&arena);
     return status;
 }

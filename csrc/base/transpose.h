@@ -11,4 +11,5 @@ typedef struct {
     char *moved;
 } fg_transposition;
 
-fg_status fg_transpose(const fg_pattern *pattern, const fg_transposition *arrays);
+/* `sorted` tells that each line's indices rise. */
+fg_status fg_transpose(const fg_pattern *pattern, bool sorted, const fg_transposition *arrays);

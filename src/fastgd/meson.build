@@ -37,6 +37,7 @@ py.install_sources(
   '_fit/hessian.py',
   '_fit/lasso.py',
   '_fit/newton.py',
+  '_fit/packed.py',
   '_fit/passes.py',
   '_fit/proximal.py',
   '_fit/risk.py',

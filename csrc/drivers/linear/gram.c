@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/random.h"
+#include "base/slices.h"
 #include "kernels/linear/outer.h"
 #include "kernels/linear/vectors.h"
 
@@ -17,11 +17,11 @@ typedef struct {
     int64_t *positions;
 } scratch;
 
-/* Each chunk of rows has its own copy of G. Where copies would be too large, tasks share one by bands. */
+/* Each chunk of rows has its own copy of G. Where copies are fewer than threads, tasks share one by bands. */
 typedef struct {
     fg_gram_request request;
-    int64_t size, stride, area, chunks, bands, rounds, round;
-    bool banded;
+    int64_t size, stride, area;
+    fg_slicing plan;
     double *partials;
     scratch *scratch;
 } job;
@@ -95,10 +95,10 @@ static void add_block(const job *work, const selection *chosen, const scratch *r
                room->staged + i * work->stride + request->view.count);
 
     /* One-hot columns in dense storage are common, and two rows tell whether the block is mostly zeros. */
-    for (int64_t i = 0; !work->banded && i < 2; i++)
+    for (int64_t i = 0; i < 2; i++)
         nonzeros +=
             outer->compress(room->staged + i * (count - 1) * work->stride, work->size, room->positions, room->values);
-    if (work->banded || !cheaper_as_lists(nonzeros / 2, work->size)) {
+    if (!cheaper_as_lists(nonzeros / 2, work->size)) {
         outer->dense(room->staged, count, G);
         return;
     }
@@ -115,14 +115,12 @@ static bool listed(const fg_gram_request *request)
            cheaper_as_lists(fg_row_length(X) * request->view.count / X->columns, fg_gram_size(request));
 }
 
-static void run_slice(void *context, int64_t task, int worker)
+static void run_slice(void *context, fg_slice slice, int worker)
 {
     const job *work = context;
-    int64_t chunk = task / work->bands, rows = work->request.X.rows;
-    int64_t slice = fg_ceil_div(rows, work->chunks * work->rounds);
-    int64_t first = (chunk * work->rounds + work->round) * slice, end = fg_min(first + slice, rows);
-    fg_triangle G = {work->partials + chunk * work->area, work->size, work->stride, task % work->bands, work->bands};
-    if (work->round == 0 && work->bands == 1)
+    int64_t first = slice.first, end = slice.end;
+    fg_triangle G = {work->partials + slice.chunk * work->area, work->size, work->stride, slice.band, work->plan.bands};
+    if (slice.round == 0 && G.bands == 1)
         memset(G.values, 0, (size_t)work->area * sizeof(double));
     for (selection chosen; first < end;) {
         first = select_rows(&work->request, first, end, &chosen);
@@ -146,15 +144,11 @@ static void plan(job *work)
     double flops = 20 * rows + kept * (listed(request) ? 20 * length * (length + 6) : size * (size + 30));
     /* Copies of G may take 1/16 of X's room or 2 MB, and clearing and adding them 1/8 of the time. */
     double copies = fmin(fmax(rows * length / 16, 1 << 18), flops / 200) / (double)work->area;
-    work->chunks = work->bands = 1;
-    while (2 * work->chunks <= fmin(fmin(copies, flops / CHUNK_FLOPS), MAX_CHUNKS))
-        work->chunks *= 2;
+    int64_t chunks = fg_chunks(fmin(fmin(copies, flops / CHUNK_FLOPS), MAX_CHUNKS));
     /* Each band stages the rows again, so there are no more of them than threads. They cannot change a sum. */
-    work->banded = !listed(request) && work->size >= 128 && work->chunks == 1;
-    if (work->banded)
-        work->bands = fg_workers(work->size / 64);
-    work->rounds = 1 + (int64_t)(flops / (double)work->chunks / TASK_FLOPS);
-    work->rounds = fg_min(work->rounds, fg_ceil_div(X->rows, work->chunks * BLOCK));
+    int64_t bands = flops > 4 * CHUNK_FLOPS ? fg_workers(chunks * (work->size / 48)) / chunks : 1;
+    int64_t rounds = fg_min(1 + (int64_t)(flops / (double)chunks / TASK_FLOPS), fg_ceil_div(X->rows, chunks * BLOCK));
+    work->plan = (fg_slicing){X->rows, chunks, rounds, fg_max(bands, 1), false};
 }
 
 static int64_t *positions_of(const fg_gram_request *request, fg_arena *arena)
@@ -173,7 +167,7 @@ static void collect(const job *work, double *G, int64_t stride)
     int64_t size = work->size;
     for (int64_t i = 0; i < size; i++) {
         double *row = work->partials + i * work->stride + i;
-        for (int64_t chunk = 1; chunk < work->chunks; chunk++)
+        for (int64_t chunk = 1; chunk < work->plan.chunks; chunk++)
             fg_vectors()->add(row, 1, row + chunk * work->area, size - i);
         memcpy(G + i * stride + i, row, (size_t)(size - i) * sizeof(double));
     }
@@ -190,13 +184,12 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
     work.stride = fg_round_up(work.size, FG_OUTER_PAD) | FG_OUTER_PAD;
     work.area = fg_round_up(work.size, FG_OUTER_PAD) * work.stride;
     plan(&work);
-    int64_t tasks = work.chunks * work.bands;
-    int workers = fg_workers(tasks);
+    int workers = fg_workers(work.plan.chunks * work.plan.bands);
 
     fg_arena arena = {0};
     if (request->X.layout == FG_SPARSE && request->view.columns)
         work.request.view.positions = positions_of(request, &arena);
-    work.partials = (work.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.chunks * work.area, sizeof(double));
+    work.partials = (work.plan.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.plan.chunks * work.area, sizeof(double));
     work.scratch = fg_take(&arena, workers, sizeof(scratch));
     for (int worker = 0; !arena.failed && worker < workers; worker++)
         work.scratch[worker] = (scratch){
@@ -204,9 +197,7 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
                             : fg_take_zeros(&arena, fg_min(BLOCK, request->X.rows) * work.stride, sizeof(double)),
             fg_take(&arena, work.size, sizeof(double)), fg_take(&arena, work.size, sizeof(int64_t))};
 
-    fg_status status = arena.failed ? FG_NO_MEMORY : FG_OK;
-    for (; !status && work.round < work.rounds; work.round++)
-        status = fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(tasks, workers, run_slice, &work);
+    fg_status status = arena.failed ? FG_NO_MEMORY : fg_each_slice(&work.plan, workers, run_slice, &work);
     if (!status)
         collect(&work, G, stride);
     fg_release(&arena);

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/slices.h"
 #include "drivers/linear/sweeps.h"
 #include "kernels/linear/classes.h"
 #include "kernels/linear/vectors.h"
@@ -17,15 +17,14 @@ enum {
     PICKED_WORK = 5,
     CHUNK_WORK = 24000,  /* a few microseconds: the least that repays a hand-over to another thread */
     TASK_WORK = 1 << 26, /* the most between two looks for Ctrl-C */
-    MAX_CHUNKS = 64,
     NARROW_ROWS = 256, /* rows summed in float32 before they move to float64 */
 };
 
 typedef struct {
     const fg_pass *pass;
     const fg_request *request;
-    bool narrow, backwards;
-    int64_t rows, chunks, rounds, round;
+    bool narrow;
+    int64_t chunks;
 } job;
 
 static int64_t block_rows_for(const fg_problem *problem)
@@ -41,15 +40,11 @@ static int64_t block_rows_for(const fg_problem *problem)
     return fg_min(most, fg_clamp((128 << 10) / bytes, 4, bytes > 96 && bytes <= 256 ? 32 : 192) / 4 * 4);
 }
 
-static int64_t chunks_for(const fg_pass *pass, int64_t rows, int64_t limit)
+static int64_t chunks_for(const fg_pass *pass, int64_t rows, double limit)
 {
     const fg_matrix *X = &pass->problem->X;
     int64_t shortest = X->layout != FG_BY_COLUMNS ? 4 : fg_beyond_cache(X) ? fg_clamp(rows / 16, 256, 6 * pass->block_rows) : 256;
-    int64_t chunks = 1;
-    limit = fg_min(limit, fg_min(rows / shortest, rows / (1 + CHUNK_WORK / pass->work_per_row)));
-    while (2 * chunks <= limit)
-        chunks *= 2;
-    return chunks;
+    return fg_chunks(fmin(limit, (double)(rows / fg_max(shortest, 1 + CHUNK_WORK / pass->work_per_row))));
 }
 
 void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool gradients, fg_arena *arena)
@@ -67,10 +62,9 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     pass->work_per_row = row_work * problem->outputs;
     pass->stranded = X->layout == FG_BY_ROWS && !fg_is_staged(X) && X->columns * (X->single ? 4 : 8) > 48;
     pass->block_rows = fg_min(block_rows_for(problem), rows);
-    /* Each chunk's own gradient must be small beside its rows, in time and in memory. The first few gain most. */
-    double share = (double)rows * (double)pass->work_per_row / (double)size;
-    double affordable = fmax(share / (16. * (double)problem->outputs), fmin(share / 4, 2));
-    pass->chunks = chunks_for(pass, rows, gradients ? (int64_t)fmin(affordable, MAX_CHUNKS) : MAX_CHUNKS);
+    /* Each chunk has a gradient of its own, which must be small beside its rows, in time and in memory. */
+    double affordable = sqrt((double)rows * (double)pass->work_per_row / (2 * (double)size));
+    pass->chunks = chunks_for(pass, rows, gradients ? affordable : INFINITY);
     pass->workers = fg_workers(pass->chunks);
 
     bool narrow = problem->narrow && X->single && X->layout != FG_SPARSE && !fg_is_staged(X);
@@ -89,18 +83,16 @@ static double *gradient_of(const job *work, int64_t chunk)
     return chunk ? pass->partials + (chunk - 1) * pass->partial_stride + 8 : work->request->gradient;
 }
 
-static void run_slice(void *context, int64_t task, int worker)
+static void run_slice(void *context, fg_slice slice, int worker)
 {
     const job *work = context;
-    int64_t chunk = work->backwards ? work->chunks - 1 - task : task;
     const fg_pass *pass = work->pass;
     const fg_request *request = work->request;
     const fg_problem *problem = pass->problem;
     const fg_desk *desk = &pass->desks[worker];
-    int64_t slice = fg_round_up(fg_ceil_div(work->rows, work->chunks * work->rounds), 8), size = fg_size(problem);
-    int64_t first = (chunk * work->rounds + work->round) * slice, end = fg_min(first + slice, work->rows);
+    int64_t chunk = slice.chunk, first = slice.first, end = slice.end, size = fg_size(problem);
     double *gradient = request->gradient ? gradient_of(work, chunk) : NULL, value = 0;
-    if (gradient && work->round == 0)
+    if (gradient && slice.round == 0)
         memset(gradient, 0, (size_t)size * sizeof(double));
     memset(desk->slope_sums, 0, (size_t)problem->outputs * sizeof(double));
 
@@ -137,7 +129,7 @@ static void run_slice(void *context, int64_t task, int worker)
     for (int64_t c = 0; gradient && problem->intercept && c < problem->outputs; c++)
         gradient[(c + 1) * fg_width(problem) - 1] += desk->slope_sums[c];
     double *total = pass->partials + chunk * pass->partial_stride;
-    *total = work->round ? *total + value : value;
+    *total = slice.round ? *total + value : value;
 }
 
 enum { REDUCE_SPAN = 4096 };
@@ -156,16 +148,13 @@ static fg_status run_in(const fg_pass *pass, const fg_request *request, bool nar
     int64_t rows = request->picks ? request->count : pass->problem->X.rows, size = fg_size(pass->problem);
     /* Each pass starts where the last one ended, on rows that are still in cache. No sum depends on that order. */
     static atomic_uint turn;
-    bool backwards = !request->picks && fg_beyond_cache(&pass->problem->X) && turn++ % 2;
-    job work = {pass, request, narrow, backwards, rows, pass->chunks > 1 ? chunks_for(pass, rows, pass->chunks) : 1, 1, 0};
-    work.rounds += (int64_t)((double)rows * (double)pass->work_per_row / (double)(work.chunks * TASK_WORK));
+    job work = {pass, request, narrow, pass->chunks > 1 ? chunks_for(pass, rows, (double)pass->chunks) : 1};
+    fg_slicing plan = {rows, work.chunks, 1 + (int64_t)((double)rows * (double)pass->work_per_row / (double)(work.chunks * TASK_WORK)),
+                       .backwards = !request->picks && fg_beyond_cache(&pass->problem->X) && turn++ % 2};
     for (int64_t j = 0; narrow && request->w && j < size; j++)
         pass->narrow_w[j] = (float)request->w[j];
 
-    fg_status status = FG_OK;
-    for (; !status && work.round < work.rounds; work.round++)
-        status = work.round && fg_interrupted() ? FG_INTERRUPTED
-                                                : fg_parallel_for(work.chunks, pass->workers, run_slice, &work);
+    fg_status status = fg_each_slice(&plan, pass->workers, run_slice, &work);
     if (!status && request->gradient && work.chunks > 1)
         status = fg_parallel_for(fg_ceil_div(size, REDUCE_SPAN), pass->workers, reduce_span, &work);
     *value = 0;

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/slices.h"
 #include "drivers/ranks/ranking.h"
 #include "kernels/ranks/keys.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     const fg_sample *sample;
     const fg_groups *groups;
     size_t size;
-    int64_t chunks, stride, round, rounds;
+    int64_t stride;
     int64_t *next;   /* chunks × stride */
     int64_t *starts; /* per group, and one more */
     int64_t *firsts; /* the first group of each task, and one more */
@@ -25,11 +25,6 @@ typedef struct {
     atomic_uint saw;
 } job;
 
-static int64_t slice_start(const job *work, int64_t chunk, int64_t round)
-{
-    return (int64_t)((__int128_t)work->sample->count * (chunk * work->rounds + round) / (work->chunks * work->rounds));
-}
-
 /* A code out of range, which only another thread's write can cause, counts as group 0. */
 FG_INLINE uint64_t group_of(const fg_groups *groups, int64_t row)
 {
@@ -37,31 +32,31 @@ FG_INLINE uint64_t group_of(const fg_groups *groups, int64_t row)
     return group < (uint64_t)groups->count ? group : 0;
 }
 
-static void count_slice(void *context, int64_t chunk, int worker)
+static void count_slice(void *context, fg_slice slice, int worker)
 {
     (void)worker;
     const job *work = context;
     const fg_groups groups = *work->groups;
-    int64_t *sizes = work->next + chunk * work->stride, end = slice_start(work, chunk, work->round + 1);
-    for (int64_t row = slice_start(work, chunk, work->round); row < end; row++)
+    int64_t *sizes = work->next + slice.chunk * work->stride, end = slice.end;
+    for (int64_t row = slice.first; row < end; row++)
         sizes[group_of(&groups, row)]++;
 }
 
-static void move_slice(void *context, int64_t chunk, int worker)
+static void move_slice(void *context, fg_slice slice, int worker)
 {
     (void)worker;
     job *work = context;
     const fg_sample sample = *work->sample;
     const fg_groups groups = *work->groups;
     const fg_key_kernels *kernels = fg_keys(sample.scores.type);
-    int64_t *next = work->next + chunk * work->stride, end = slice_start(work, chunk, work->round + 1), places[BLOCK];
+    int64_t *next = work->next + slice.chunk * work->stride, end = slice.end, places[BLOCK];
     union {
         uint64_t wide[BLOCK];
         uint32_t narrow[BLOCK];
     } keys;
     uint8_t labels[BLOCK], *all_labels = work->labels;
     unsigned saw = 0;
-    for (int64_t first = slice_start(work, chunk, work->round); first < end; first += BLOCK) {
+    for (int64_t first = slice.first; first < end; first += BLOCK) {
         int64_t count = fg_min(BLOCK, end - first);
         saw |= kernels->encode(&sample.scores, first, count, &keys) | kernels->label(&sample, first, count, labels);
         for (int64_t i = 0; i < count; i++)
@@ -81,15 +76,6 @@ static void move_slice(void *context, int64_t chunk, int worker)
             work->weights[places[i]] = sample.weights[first + i];
     }
     work->saw |= saw;
-}
-
-static fg_status each_slice(job *work, fg_task task)
-{
-    fg_status status = FG_OK;
-    for (work->round = 0; !status && work->round < work->rounds; work->round++)
-        status =
-            fg_interrupted() ? FG_INTERRUPTED : fg_parallel_for(work->chunks, fg_workers(work->chunks), task, work);
-    return status ? status : fg_saw_trouble(work->saw) ? FG_BAD_INPUT : FG_OK;
 }
 
 static fg_sample group_sample(const job *work, int64_t group)
@@ -164,30 +150,23 @@ fg_status fg_rank_groups(const fg_sample *sample, const fg_groups *groups)
     int64_t rows = sample->count;
     job work = {sample, groups, fg_key_size(sample->scores.type), .stride = fg_round_up(groups->count, 8)};
     /* The sort is stable, so the number of chunks changes nothing. Each has its own counters. */
-    work.chunks = fg_workers(fg_min(rows >> 14, 2 * rows / groups->count));
-    work.rounds = 1 + (rows / work.chunks >> 22);
+    int workers = fg_workers(fg_min(rows >> 14, 2 * rows / groups->count));
+    fg_slicing plan = {rows, workers, .rounds = 1 + (rows / workers >> 22)};
     fg_arena arena = {0};
-    work.next = fg_take_zeros(&arena, work.chunks * work.stride, sizeof(int64_t));
+    work.next = fg_take_zeros(&arena, workers * work.stride, sizeof(int64_t));
     work.starts = fg_take(&arena, groups->count + 1, sizeof(int64_t));
     work.firsts = fg_take(&arena, (rows + groups->count) / TASK_ROWS + 2, sizeof(int64_t));
     work.keys = fg_take(&arena, rows, work.size);
     work.labels = fg_take(&arena, rows, 1);
     work.weights = sample->weights ? fg_take(&arena, rows, sizeof(double)) : NULL;
 
-    fg_status status = arena.failed ? FG_NO_MEMORY : each_slice(&work, count_slice);
-    for (int64_t group = 0, place = 0; !status && group < groups->count; group++) {
-        work.starts[group] = place;
-        for (int64_t at = group; at < work.chunks * work.stride; at += work.stride) {
-            int64_t size = work.next[at];
-            work.next[at] = place;
-            place += size;
-        }
-        work.starts[group + 1] = place;
+    fg_status status = arena.failed ? FG_NO_MEMORY : fg_each_slice(&plan, workers, count_slice, &work);
+    if (!status) {
+        fg_counts_to_places(work.next, workers, work.stride, groups->count, work.starts);
+        status = fg_each_slice(&plan, workers, move_slice, &work);
     }
     if (!status)
-        status = each_slice(&work, move_slice);
-    if (!status)
-        status = rank_all(&work, &arena);
+        status = fg_saw_trouble(work.saw) ? FG_BAD_INPUT : rank_all(&work, &arena);
     fg_release(&arena);
     return status;
 }

@@ -24,9 +24,9 @@ FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, 
 
 static void dense(const double *A, int64_t rows, const fg_triangle *G)
 {
-    for (int64_t panel = G->band * PANEL; panel < G->size; panel += G->bands * PANEL) {
+    for (int64_t panel = 0; panel < G->size; panel += PANEL) {
         int64_t right = fg_min(panel + PANEL, G->size);
-        for (int64_t top = 0; top < right; top += HEIGHT) {
+        for (int64_t top = G->band * HEIGHT; top < right; top += G->bands * HEIGHT) {
             int64_t left = fg_max(panel, top / DOUBLES * DOUBLES), vectors = fg_ceil_div(right - left, DOUBLES);
             if (vectors == 3)
                 tile(A, rows, G->stride, top, left, 3, G->values);
@@ -44,6 +44,8 @@ static void sparse(const int64_t *positions, const double *values, int64_t count
     for (int64_t a = 1; a < count; a++)
         sorted &= positions[a - 1] < positions[a];
     for (int64_t a = 0; a < count; a++) {
+        if (G->bands > 1 && (uint32_t)(positions[a] / HEIGHT) % (uint32_t)G->bands != G->band)
+            continue;
         double scaled = weight * values[a], *row = G->values + positions[a] * G->stride;
         for (int64_t b = sorted ? a : 0; b < count; b++) /* out of order, both triangles get every pair */
             row[positions[b]] += scaled * values[b];

@@ -116,7 +116,21 @@ static void moments(const fg_matrix *given, int64_t begin, int64_t end, const do
                     double *second)
 {
     const fg_matrix X = *given;
+    for (int64_t gap = X.layout == FG_BY_ROWS ? (end - begin) / 4 : 0, i = begin; gap && i < begin + gap; i++)
+        FG_EACH_VECTOR(j, lanes, X.columns, {
+            vdouble sums = vload_some(first + j, lanes), squares = vload_some(second + j, lanes);
+            vdouble shift = X.shift ? vload_some(X.shift + j, lanes) : (vdouble){0};
+            FG_UNROLLED (int strand = 0; strand < 4; strand++) {
+                vdouble v = vread_some(dense_row(&X, i + strand * gap) + j, lanes) - shift;
+                vdouble weighted = v * or_else(weights, i + strand * gap, 1);
+                sums += weighted;
+                squares += weighted * v;
+            }
+            vstore_some(first + j, sums, lanes);
+            vstore_some(second + j, squares, lanes);
+        });
     if (X.layout != FG_BY_COLUMNS) {
+        begin += X.layout == FG_BY_ROWS ? (end - begin) / 4 * 4 : 0;
         BY_STORAGE(&X, moments_by_rows, &X, begin, end, weights, first, second);
         return;
     }

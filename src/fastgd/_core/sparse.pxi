@@ -20,8 +20,8 @@ cdef extern from "fastgd.h" nogil:
         void *indptr
         char *moved
 
-    fg_status fg_transpose(const fg_pattern *pattern, const fg_transposition *arrays)
-    fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *duplicates)
+    fg_status fg_transpose(const fg_pattern *pattern, c_bool rising, const fg_transposition *arrays)
+    fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *rising, c_bool *duplicates)
 
 
 cdef int view_pattern(fg_pattern *pattern, indices, indptr, int64_t width) except -1:
@@ -42,16 +42,16 @@ cdef int view_pattern(fg_pattern *pattern, indices, indptr, int64_t width) excep
 def inspect_sparse(indices, indptr, int64_t width):
     cdef fg_pattern pattern
     cdef int64_t bad_line
-    cdef c_bool duplicates
+    cdef c_bool rising, duplicates
     cdef fg_status status
     view_pattern(&pattern, indices, indptr, width)
     with nogil:
-        status = fg_inspect_pattern(&pattern, &bad_line, &duplicates)
+        status = fg_inspect_pattern(&pattern, &bad_line, &rising, &duplicates)
     check(status)
-    return bad_line, duplicates
+    return bad_line, rising, duplicates
 
 
-def transpose_sparse(data, indices, indptr, int64_t width):
+def transpose_sparse(data, indices, indptr, int64_t width, bint rising):
     cdef fg_pattern pattern, result
     cdef fg_status status
     moved, new_indices, new_indptr = np.empty_like(data), np.empty_like(indices), np.empty(width + 1, indptr.dtype)
@@ -65,6 +65,6 @@ def transpose_sparse(data, indices, indptr, int64_t width):
         indptr=<void *>result.indptr, moved=<char *>&target[0],
     )
     with nogil:
-        status = fg_transpose(&pattern, &arrays)
+        status = fg_transpose(&pattern, rising, &arrays)
     check(status)
     return moved, new_indices, new_indptr

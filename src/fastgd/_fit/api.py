@@ -16,7 +16,7 @@ from .._losses import LOSSES, check_loss, kernel_name, targets
 from .._model import Model, usable_names
 from .._objective import offsets_of
 from .._types import Array, Data, Floats
-from . import wide
+from . import packed, wide
 from .passes import Passes, Spec
 from .rows import Rows
 from .solver import Watcher, solve
@@ -161,7 +161,9 @@ def fit_passes(
     # Trial steps may overflow. The solver checks its sums, so NumPy's warnings would only be noise.
     with _watcher(callback, progress) as watch, np.errstate(all="ignore"):
         if isinstance(passes, Rows) and wide.suits(passes):
-            w, risk, n_iter, ending = wide.solve_wide(passes, settings.tol, settings.max_iter, watch)
+            w, risk, n_iter, ending = wide.solve_wide(passes, start, settings.tol, settings.max_iter, watch)
+        elif isinstance(passes, Rows) and (used := packed.used_columns(passes)) is not None:
+            w, risk, n_iter, ending = packed.solve_packed(passes, used, start, settings.tol, settings.max_iter, watch)
         else:
             w, risk, n_iter, ending = solve(passes, start, settings.tol, settings.max_iter, watch)
     if ending in _WARNINGS:

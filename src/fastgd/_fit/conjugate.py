@@ -19,14 +19,26 @@ _ALLOWANCE = 1e8
 class TooSlow(Exception):
     """Factoring the Hessian would by now have been quicker."""
 
+    n_iter = 0  # that the fit had made
+
+
+def worth_a_try(risk: Risk, passes: float) -> bool:
+    """Whether conjugate gradients may beat a matrix that costs this many passes, as on nearly independent columns.
+
+    Without L2 they must go much further before their result can be believed.
+    """
+    return passes > (24 if risk.spec.l2 else 80) and not risk.kinked
+
 
 class Conjugate:
     """For many columns or many classes."""
 
-    def __init__(self, risk: Risk, patience: float, whiten: bool) -> None:
-        self.risk, self.patience, self.whiten = risk, patience, whiten
+    def __init__(self, risk: Risk, patience: float) -> None:
+        self.risk, self.patience = risk, patience
+        self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
         self.previous: State | None = None
         self.uniform: Array | None = None
+        self.curvature_sum = math.nan  # where the preconditioner was made
 
     def _solve(
         self,
@@ -39,11 +51,15 @@ class Conjugate:
         x, r = np.zeros(b.shape), b.copy()
         direction = apply(r)
         size, gain = inner(r, direction), 0.0
-        for _ in range(min(20_000, 20 * b.size)):
+        first = least = size
+        for made in range(min(20_000, 20 * b.size)):
             if not size > 0 or done(gain, r, size):
                 return x, gain, True
             self.patience -= 1
-            if self.patience < 0:
+            least = min(least, size)
+            # At the pace so far, the residual would not lose twelve digits of its square in time.
+            hopeless = made >= 6 + self.patience / 10 and (least / first) ** (2 * self.patience / made + 2) > 1e-12
+            if self.patience < 0 or hopeless:
                 raise TooSlow
             product = self.risk.multiply(state, direction)
             if not (bend := inner(direction, product)) > 0:
@@ -79,30 +95,29 @@ class Conjugate:
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, spec, columns = self.risk, self.risk.spec, self.risk.columns
-        if self.previous is None or spec.loss != "squared":
-            self.diagonal = Diagonal(risk, state)
-        diagonal, gradient = self.diagonal, state.gradient
-        inverse = diagonal.inverse
+        # L2 bounds the error whatever the diagonal, so there an old one serves while the curvature is about the same.
+        change = abs(state.point.curvature_sum - self.curvature_sum)
+        if not change <= 0.2 * self.curvature_sum or not (spec.l2 or spec.loss == "squared"):
+            self.diagonal, self.curvature_sum = Diagonal(risk, state), state.point.curvature_sum
+            self.inverse = self.diagonal.levelled(risk.totals.rows) if spec.l2 else self.diagonal.inverse
+            if self.whiten:
+                self.factor = Cholesky(risk.penalised(risk.passes.shared_gram(state.point), outputs=1), 1e-13)
+        diagonal, inverse, gradient = self.diagonal, self.inverse, state.gradient
         if spec.loss == "squared" and not spec.l2:
             inverse = self._least_norm_inverse(state, diagonal)
 
-        def by_diagonal(r: Floats) -> Floats:
+        def apply(r: Floats) -> Floats:
+            if self.whiten:
+                return np.array([self.factor.solve(row) for row in r - r.mean(axis=0)])
             return diagonal.apply(r, inverse)
 
-        apply = by_diagonal
-        if self.whiten:
-            factor = Cholesky(risk.penalised(risk.passes.shared_gram(state.point), outputs=1), 1e-13)
-
-            def apply(r: Floats) -> Floats:
-                return np.array([factor.solve(row) for row in r - r.mean(axis=0)])
-
         excess, first = risk.excess(state), inner(gradient, apply(gradient))
-        exact_fit = 1e-26 * (first + inner(state.w[:, :columns] ** 2, np.tile(diagonal.sizes, spec.outputs)))
+        exact_fit = 1e-26 * (first + inner(state.w[0, :columns] ** 2, diagonal.sizes)) if spec.loss == "squared" else 0
 
         def missed(r: Floats, size: float) -> float:
             """A bound on the gain that the residual `r` still holds."""
             rest = diagonal.centred(r)
-            if self.uniform is not None:
+            if inverse is not diagonal.inverse:
                 size = inner(r, diagonal.apply(r, diagonal.inverse))
             bound = inner(rest, rest) / spec.l2 + size if spec.l2 else math.inf
             return min(bound, _ALLOWANCE * size) / 2

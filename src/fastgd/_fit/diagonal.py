@@ -14,6 +14,7 @@ class Diagonal:
 
     def __init__(self, risk: Risk, state: State) -> None:
         self.columns, self.intercept, self.outputs = risk.columns, risk.spec.intercept, risk.spec.outputs
+        self.l2 = risk.spec.l2
         total, first, second = risk.passes.moments(state.point) / risk.totals.weight
         if not math.isfinite(second.sum()):
             risk.refuse_overflow()
@@ -22,6 +23,22 @@ class Diagonal:
         variances = second - first * self.means if self.intercept else second
         self.sizes = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2
         self.inverse = np.divide(1, self.sizes, out=np.zeros(self.columns), where=self.sizes > 1e-300)
+
+    def levelled(self, rows: int) -> Floats:
+        """`inverse`, with one common value for the small columns if those outnumber the `rows`.
+
+        Most directions then have only L2's curvature, and scales that differ would spread it out. The common size is
+        the curvature that the other directions have on average.
+        """
+        variances = self.sizes - self.l2
+        if np.count_nonzero(variances) <= rows:
+            return self.inverse
+        level = variances.sum() / rows
+        for _ in range(30):
+            level, before = np.minimum(variances, level).sum() / rows, level
+            if level > 0.8 * before:
+                break
+        return np.minimum(self.inverse, 1 / (level + self.l2))
 
     def centred(self, r: Floats) -> Floats:
         """The coefficients' part of a gradient, once the intercept has taken its share."""

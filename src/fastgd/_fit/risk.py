@@ -14,6 +14,7 @@ from .passes import Centre, Passes, Point
 
 SMALLEST, LARGEST = 1e-140, 1e140  # magnitudes whose squares can still be summed
 LEAST_DAMPING = 1e-10
+FEW_MB = 724  # the side of a 4 MB matrix
 
 
 class State(NamedTuple):
@@ -43,6 +44,7 @@ class Risk:
             self.spec.l1 or self.spec.l2
         )
         self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
+        self.side = max(FEW_MB, math.isqrt(self.totals.stored // 8))  # of the largest matrix that is small beside X
         self._look()
 
     def _look(self) -> None:
@@ -187,6 +189,11 @@ class Risk:
         read = 3 * self.totals.stored / self.totals.rows if self.totals.sparse else 0.5 * width
         pairs = max(1, self.spec.outputs * (self.spec.outputs - 1) // 2)
         return pairs * (6 + read + min(0.016 * width**2, 0.35 * listed**2))
+
+    @staticmethod
+    def factor_cost(size: int) -> float:
+        """Of a Cholesky factor."""
+        return 0.008 * size**3 + 10 * size**2
 
     def variables(self, columns: Array) -> Array:
         """The places in a flat w of these columns and the intercept, output by output."""

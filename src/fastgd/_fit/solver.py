@@ -8,20 +8,19 @@ import numpy as np
 
 from .._types import Floats
 from .algebra import inner
-from .conjugate import Conjugate, TooSlow
-from .hessian import least_norm
+from .conjugate import Conjugate, TooSlow, worth_a_try
+from .hessian import Sampler, least_norm
 from .lasso import Lasso, TooMany
 from .newton import Newton
 from .passes import Passes, Point
 from .proximal import Proximal
-from .risk import LEAST_DAMPING, Risk, State
+from .risk import FEW_MB, LEAST_DAMPING, Risk, State
 from .search import Method, Step, search
 
 Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
 Watcher = Callable[[int, Callable[[], Floats], float], object]
 
-_FEW_MB = 724  # the side of a 4 MB matrix
 _VANISHED = 1e-16  # a gain, as a share of the risk
 _LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
 
@@ -35,20 +34,25 @@ class Solution(NamedTuple):
     ending: Ending
 
 
-def _side(risk: Risk) -> int:
-    """Of the largest matrix that is small beside X."""
-    return max(_FEW_MB, math.isqrt(risk.totals.stored // 8))
+def relayed(watch: Watcher | None, raw: Callable[[Floats], Floats], before: int = 0) -> Watcher | None:
+    """`watch`, for a solve in other coordinates that `raw` undoes, which starts `before` iterations into the fit."""
+    return watch and (lambda n_iter, u, risk: watch(before + n_iter, lambda: raw(u()), risk))
+
+
+def _newton_passes(risk: Risk, rows: float) -> float:
+    """What `Newton` would cost with Hessians from this many rows, in passes."""
+    drawing = 3 * math.comb(risk.spec.outputs, 2) * risk.totals.rows
+    one = (drawing + rows * risk.gram_cost(risk.shape[1]) + risk.factor_cost(risk.size)) / risk.pass_cost()
+    return one if risk.spec.loss == "squared" else 3 * one
 
 
 def _choose(risk: Risk) -> Method:
     if risk.spec.l1:
-        return Lasso(risk, max(1024 if risk.totals.sparse else 2048, _side(risk)))
-    if risk.size <= (_side(risk) if risk.spec.outputs == 1 else _FEW_MB):
-        return Newton(risk)
-    factoring = risk.totals.rows * risk.gram_cost(risk.shape[1]) + 0.008 * risk.size**3
-    patience = (2 if risk.spec.loss == "squared" else 8) * factoring / risk.pass_cost()
-    whiten = risk.spec.outputs > 1 and risk.shape[1] <= _side(risk)
-    return Conjugate(risk, patience if risk.size <= _LARGEST else math.inf, whiten)
+        return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side))
+    if risk.size <= (risk.side if risk.spec.outputs == 1 else FEW_MB):
+        passes = _newton_passes(risk, Sampler(risk).rows_for(risk.columns))
+        return Conjugate(risk, passes) if worth_a_try(risk, passes) else Newton(risk)
+    return Conjugate(risk, 2 * _newton_passes(risk, risk.totals.rows) if risk.size <= _LARGEST else math.inf)
 
 
 def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
@@ -62,11 +66,11 @@ def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
     return state, Lasso(risk, risk.size, H) if risk.spec.l1 else Newton(risk, (state, H))
 
 
-def _start(risk: Risk, init: Floats | None) -> State:
+def _start(risk: Risk, init: Floats | None, method: Method) -> State:
     """The caller's start, or the optimum of a twentieth of the rows, unless no coefficients at all do better."""
     totals, spec, rows = risk.totals, risk.spec, min(risk.totals.rows // 20, 2**25 // risk.shape[1])
     if spec.loss == "squared" and not (spec.l1 or spec.l2):
-        init = None if risk.size > _side(risk) else init  # conjugate gradients find the least norm only from 0
+        init = None if isinstance(method, Conjugate) else init  # conjugate gradients find the least norm only from 0
     elif init is None and rows >= 40 * risk.size and risk.pass_cost() > 600_000 and spec.loss != "huber":
         some = risk.passes.sample(rows)
         if spec.loss in ("squared", "poisson") or some.totals.targets.min() * rows > 5 * risk.size * some.totals.weight:
@@ -87,8 +91,9 @@ def _start(risk: Risk, init: Floats | None) -> State:
 
 
 class _Descent:
-    def __init__(self, risk: Risk, state: State, method: Method, tol: float) -> None:
+    def __init__(self, risk: Risk, state: State, method: Method, tol: float, gives_up: bool = False) -> None:
         self.risk, self.state, self.method, self.tol = risk, state, method, tol
+        self.gives_up = gives_up
         self.n_iter, self.first_excess = 0, risk.excess(state)
         self.plateau: State | None = None  # where the gains became small without being trusted
         self.steps_on_plateau = self.polished = 0
@@ -96,7 +101,10 @@ class _Descent:
     def propose(self, goal: float) -> Step:
         try:
             return self.method.propose(self.state, goal)
-        except TooSlow:
+        except TooSlow as error:
+            if self.gives_up:
+                error.n_iter = self.n_iter
+                raise
             self.method = Newton(self.risk)
         except TooMany:
             self.method = Proximal(self.risk)
@@ -217,16 +225,23 @@ class _Descent:
         self.risk.damping = min(max(self.risk.damping * factor, LEAST_DAMPING), 1)
 
 
-def solve(passes: Passes, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
-    """Minimise the risk of `passes`, from `init` if that is given."""
+def solve(
+    passes: Passes, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None, only: Callable[[Risk], Method] | None = None
+) -> Solution:
+    """Minimise the risk of `passes`, from `init` if that is given.
+
+    With `only`, that makes the method, and no other takes over if it raises `TooSlow`.
+    """
     risk = Risk(passes)
     spec, width = risk.spec, risk.shape[1]
     cheap_gram = risk.totals.rows * risk.gram_cost(width) < 8 * risk.pass_cost() or risk.totals.rows < 120 * width
-    if spec.loss == "squared" and cheap_gram and width <= (128 if spec.l1 else _side(risk)) and init is None:
+    method = (only or _choose)(risk)
+    by_matrix = isinstance(method, Newton) or (spec.l1 and width <= 128)
+    if spec.loss == "squared" and cheap_gram and by_matrix and init is None:
         descent = _Descent(risk, *_start_by_normal_equations(risk), tol)
         ending = _solve_at_once(descent) if max_iter and not watch else None
     else:
-        descent, ending = _Descent(risk, _start(risk, init), _choose(risk), tol), None
+        descent, ending = _Descent(risk, _start(risk, init, method), method, tol, only is not None), None
     ending = ending or descent.run(max_iter, watch)
     w, value, method = descent.state.w, descent.state.risk, descent.method
     if isinstance(method, Newton) and method.lost and risk.may_lack_optimum and ending in ("converged", "stuck"):

@@ -10,10 +10,12 @@ import numpy as np
 from .. import _core
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
+from .conjugate import Conjugate, TooSlow
 from .diagonal import Diagonal
+from .newton import Newton
 from .risk import LARGEST, Risk
 from .rows import Rows
-from .solver import Solution, Watcher, solve
+from .solver import Solution, Watcher, relayed, solve
 
 Basis = tuple[Floats, Callable[[Floats], Floats]]  # the rows' coordinates, and the way back to coefficients
 
@@ -71,13 +73,25 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
     return coordinates, restore
 
 
-def solve_wide(rows: Rows, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
-    """Like `solve`, for a problem that `suits`."""
+def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
+    """Like `solve`, for a problem that `suits`. With L2, conjugate gradients get what the basis would cost."""
+    count, made, only = len(rows.y), 0, None
+    passes = count / 12 / rows.spec.outputs + (1 if rows.spec.loss == "squared" else 3) * count**2 / rows.columns / 4
+    if rows.spec.l2 and passes > 24:
+        try:
+            return solve(rows, init, tol, max_iter, watch, lambda risk: Conjugate(risk, passes))
+        except TooSlow as error:
+            made, only = error.n_iter, Newton if rows.spec.outputs == 1 else None
+    solution = _solve_in_span(rows, tol, max_iter - made, relayed(watch, np.asarray, made), only)
+    return solution._replace(n_iter=made + solution.n_iter)
+
+
+def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None, only: type[Newton] | None) -> Solution:
     spec, X = rows.spec, rows.X
     assert isinstance(X, np.ndarray)
     if rows.weights is not None and not rows.weights.all():
         rows.refuse_nonfinite()
-        return solve_wide(rows.sample(len(X)), tol, max_iter, watch)
+        return _solve_in_span(rows.sample(len(X)), tol, max_iter, watch, only)
     # Any row can be the origin, since the intercept takes up the difference.
     origin = X[0].astype(float) if spec.intercept else None
     basis = _by_products(X, origin, spec.l2 * len(X))
@@ -91,10 +105,9 @@ def solve_wide(rows: Rows, tol: float, max_iter: int, watch: Watcher | None) -> 
         coefficients = np.ascontiguousarray(restore(u[:, :-1]))
         return np.column_stack([coefficients, u[:, -1] - times_transposed(coefficients, origin)])
 
-    relay: Watcher | None = watch and (lambda n_iter, u, risk: watch(n_iter, lambda: raw(u()), risk))
     if not abs(coordinates).max() < LARGEST:
         Risk(rows).refuse_overflow()
-    solution = solve(Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relay)
+    solution = solve(Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relayed(watch, raw), only)
     solution = solution._replace(w=raw(solution.w))
     if not doubtful or solution.ending != "converged":
         return solution

@@ -74,14 +74,14 @@ def compressed(value: Data, name: str, layout: str) -> Sparse:
     numeric(value.data if value.format in ("csr", "csc", "coo") else np.empty(0, value.dtype), name)
     if value.format not in ("csr", "csc"):
         value = _rebuilt(value, name).asformat(layout)
-    arrays, duplicates = _checked_arrays(value, name)
+    arrays, rising, duplicates = _checked_arrays(value, name)
     if duplicates:
         value = type(value)(arrays, shape=value.shape, copy=True)
         _checked_arrays(value, name)  # another thread may have written to the original
         value.sum_duplicates()
-        arrays, _ = _checked_arrays(value, name)
+        arrays, rising, _ = _checked_arrays(value, name)
     if value.format != layout:
-        arrays = _core.transpose_sparse(*arrays, value.shape[value.format == "csr"])
+        arrays = _core.transpose_sparse(*arrays, value.shape[value.format == "csr"], rising)
     return Sparse(*arrays, value.shape, layout == "csc")
 
 
@@ -158,8 +158,8 @@ def _rebuilt(value: Data, name: str) -> Data:
         raise _malformed(name, error) from None
 
 
-def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array], bool]:
-    """The arrays of a CSR or CSC input, and whether it has duplicate entries."""
+def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array], bool, bool]:
+    """The arrays of a CSR or CSC input, whether its indices are sorted, and whether it has duplicate entries."""
     data, indices, indptr = (unwrap(array, name)[0] for array in (value.data, value.indices, value.indptr))
     lines, width = value.shape if value.format == "csr" else value.shape[::-1]
     line = "row" if value.format == "csr" else "column"
@@ -172,7 +172,7 @@ def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array],
     index = np.int32 if indices.dtype == indptr.dtype == np.int32 and max(value.shape) < 2**31 else np.int64
     stored = int(indptr[-1])
     indices, indptr = np.ascontiguousarray(indices[:stored], index), np.ascontiguousarray(indptr, index)
-    bad_line, duplicates = _core.inspect_sparse(indices, indptr, width)
+    bad_line, rising, duplicates = _core.inspect_sparse(indices, indptr, width)
     if bad_line >= 0:
         raise _malformed(name, f"{line} {bad_line} has an index outside 0 to {width - 1}, or indptr decreases")
-    return (np.ascontiguousarray(data[:stored]), indices, indptr), duplicates
+    return (np.ascontiguousarray(data[:stored]), indices, indptr), rising, duplicates
