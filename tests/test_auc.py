@@ -51,6 +51,23 @@ def test_large_samples_take_every_route_exactly(isa, kind, n):
     assert fastgd.auc(y, scores, sample_weight=weights) == by_ranks(y, scores, weights)
 
 
+@pytest.mark.parametrize("n", [300, 5000, 100_000])
+@pytest.mark.parametrize("share", [0.002, 0.02, 0.3])
+def test_scores_that_differ_only_in_their_last_bits(isa, n, share, rng):
+    y, scores = rng.random(n) < 0.5, rng.normal(size=n) * rng.lognormal(0, 30, n)
+    twins = rng.choice(n, (2, max(int(share * n), 1)))
+    scores[twins[0]] = scores[twins[1]] * (1 + rng.integers(-2, 3, twins.shape[1]) * 2.0**-52)
+    for values in (
+        scores,
+        scores.view(np.int64),
+        np.frexp(scores)[0].astype(np.float32).astype(float),
+        np.sort(scores)[::-1],
+    ):
+        assert fastgd.auc(y, values) == by_ranks(y, values)
+    assert fastgd.auc(y, scores, ties=1) == fastgd.auc(y, scores, ties=1, sample_weight=np.ones(n))
+    assert_allclose(fastgd.mannwhitneyu(scores[y], scores[~y]), scipy.stats.mannwhitneyu(scores[y], scores[~y]), 1e-12)
+
+
 @pytest.mark.parametrize("n", [50, 30_000])
 def test_every_dtype_and_stride(isa, n, rng):
     y = rng.random(n) < 0.4

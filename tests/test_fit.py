@@ -64,6 +64,36 @@ def test_every_method(loss, penalty, shape, rng):
     assert_optimal(fastgd.fit(X, y, loss=name, **penalty), X, y, 3e-4, loss=name, **penalty)
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("correlated", [False, True])  # conjugate gradients finish, or give way to a matrix
+@pytest.mark.parametrize(("n", "d", "l2"), [(1400, 700, 1e-3), (400, 900, 1e-3), (6000, 720, 0)])
+def test_hundreds_of_columns(loss, correlated, n, d, l2, rng):
+    X = rng.normal(size=(n, d))
+    X = (X.cumsum(axis=1) if correlated else X) * rng.lognormal(0, 0.3, d) + 3
+    y, seen = simulate(loss, X[:, 0] - 3, rng)[0], []
+    model = fastgd.fit(X, y, loss=loss, l2=l2, callback=lambda n_iter, w: seen.append(n_iter))
+    assert_optimal(model, X, y, loss=loss, l2=l2)
+    assert seen == list(range(1, model.n_iter + 1))
+    assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l2=l2, tol=1e-14).risk, rel=1e-8)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES[1:])
+@pytest.mark.parametrize("loss", ["squared", "softmax"])
+def test_empty_columns_change_nothing(loss, penalty, rng):
+    X, y, _, options = problem(loss, 200, 30, density=0.2)
+    places, shapes = np.sort(rng.choice(50_000, 30, replace=False)), set()
+    spread = sp.csr_array(X)
+    spread = sp.csr_array((spread.data, places[spread.indices], spread.indptr), (200, 50_000))
+    expected = fastgd.fit(X, y, **options, **penalty)
+    model = fastgd.fit(spread, y, **options, **penalty, callback=lambda _, w: shapes.add(w.shape[-1]))
+    assert_allclose(flat(model)[:, [*places, -1]], flat(expected), atol=1e-7)
+    assert (np.count_nonzero(model.coef), shapes) == (np.count_nonzero(expected.coef), {50_001})
+    assert fastgd.fit(spread, y, **options, **penalty, init=model).n_iter <= 1
+    spread.data[0] = np.inf
+    with pytest.raises(ValueError, match=f"column {spread.indices[0]}"):
+        fastgd.fit(spread, y, **options, **penalty)
+
+
 def _rare(X, rng):
     X[:, 0] = np.arange(len(X)) % (len(X) // 24) == 0
 

@@ -95,6 +95,23 @@ def test_columns_equal_separate_calls(isa, form, dtype, rng):
         assert_array_equal(fastgd.auc_columns(y, form(X), sample_weight=weights, ties=1), expected)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u4", "i2", "i1", "u1", "?"])
+def test_columns_of_counts_with_a_few_other_values(isa, dtype, rng):
+    X, y = rng.poisson(np.linspace(0, 90, 150), (700, 150)).astype(float), rng.random(700) < 0.4
+    odd = [127, 128, 129, -1, -0.0, 0.5, 1 + 2**-52, 2**32, 2**52, 2**53 + 2, -(2**52), 5e-324, np.inf, -np.inf]
+    X[rng.integers(700, size=14), np.arange(14) * 5] = odd
+    with np.errstate(invalid="ignore"):
+        X = X.astype(dtype)
+    assert_array_equal(fastgd.auc_columns(y, X), [fastgd.auc(y, column) for column in X.T])
+    expected = scipy.stats.mannwhitneyu(X[y, 1:].astype(float), X[~y, 1:].astype(float))
+    assert_allclose(fastgd.mannwhitneyu(X[y, 1:], X[~y, 1:]), expected, 1e-10)
+    if dtype[0] == "f":
+        X[600, 77] = np.nan
+        with pytest.raises(ValueError, match="row 600, column 77"):
+            fastgd.auc_columns(y, X)
+        assert fastgd.auc_columns(y, X, nan_policy="omit")[77] == fastgd.auc(y, X[:, 77], nan_policy="omit")
+
+
 @pytest.mark.parametrize("form", [np.asarray, sp.csc_array, duplicated])
 def test_long_columns(form, rng):
     X = np.c_[rng.normal(size=150_000), rng.integers(-1, 9, 150_000), rng.random(150_000) < 0.01]

@@ -279,3 +279,46 @@ def test_options_may_be_numpy_scalars():
     assert_array_equal(fastgd.Online(np.int8(3), **options).update(X, y), fastgd.Online(3, **plain).update(X, y))
     plan = {"sampling": np.str_("cyclic"), "epochs": np.uint8(2), "trace": np.False_}
     assert fastgd.sgd(X, y, np.zeros(4), **options, **plan).n_iter == 10
+
+
+LABEL_FORMS = {
+    "list": list,
+    "text": np.array,
+    "objects": lambda a: np.array(a, object),
+    "StringDType": lambda a: np.array(a, np.dtypes.StringDType()),
+    "StringDType with nulls": lambda a: np.array(a, np.dtypes.StringDType(na_object=None)),
+    "pandas": pd.Series,
+    "Polars": pl.Series,
+    "Polars categories": lambda a: pl.Series(a, dtype=pl.Categorical),
+}
+
+
+@pytest.mark.parametrize("n", [20, 5000])
+@pytest.mark.parametrize("form", LABEL_FORMS)
+def test_a_label_that_turns_up_only_in_the_last_row(form, n, rng):
+    labels, scores, make = ["spam", "ham"] * (n // 2), rng.random(n), LABEL_FORMS[form]
+    assert fastgd.auc(make(labels), scores, pos_label="ham") == fastgd.auc(np.arange(n) % 2, scores)
+    assert list(fastgd.fit(scores[:, None], make(labels), loss="logistic").classes) == ["ham", "spam"]
+    assert fastgd.auc(make(["b"] * (n - 1) + ["a"]), np.arange(n), pos_label="a") == 1
+    with pytest.raises(ValueError, match="'eggs', 'ham', 'spam'"):
+        fastgd.auc(make([*labels[:-1], "eggs"]), scores, pos_label="ham")
+    if form not in ("text", "StringDType"):
+        with pytest.raises(ValueError, match=f"missing value .* row {n - 1}"):
+            fastgd.auc(make(["ham"] * (n - 1) + [None]), scores, pos_label="ham")
+
+
+@pytest.mark.parametrize("shape", [(40_000, 9), (30_000, 700), (300, 5000)])
+@pytest.mark.parametrize("in_order", [True, False])
+def test_csc_becomes_the_same_csr_on_any_threads(shape, in_order, on_each_thread_count, rng):
+    X = sp.random_array(shape, density=2e5 / np.prod(shape), format="csr", random_state=rng)
+    csc, y = X.tocsc(), rng.random(shape[0])
+    if not in_order:
+        csc = sp.csc_array(X[::-1])
+        csc = sp.csc_array((csc.data, shape[0] - 1 - csc.indices, csc.indptr), shape)
+
+    def run(table):
+        fastgd.sgd(table, y, w := np.zeros(shape[1]), epochs=1)
+        return w
+
+    for found in on_each_thread_count(lambda: run(csc)):
+        assert_array_equal(found, run(X))

@@ -1,6 +1,5 @@
 """The risk, its gradient, and descent on it in place."""
 
-import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -52,9 +51,6 @@ def risk(
     >>> fastgd.risk([[1.0], [2.0]], [1, 4], [1.0])
     1.0
     """
-    plain = sample_weight is offset is None and _core.plain_problem(X, y, w, loss, l2, l1, intercept)
-    if plain and math.isfinite(value := plain.risk(w)):
-        return value
     objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta)
     value = objective.problem.risk(objective.flat)
     if value != value:
@@ -90,12 +86,9 @@ def gradient(
     >>> fastgd.gradient([[1.0], [2.0]], [1, 4], [1.0])
     array([-2.])
     """
-    plain = sample_weight is offset is out is None and _core.plain_problem(X, y, w, loss, l2, l1, intercept)
-    if plain and (result := plain.gradient(w)) is not None:
-        return result
     objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta)
     shape = objective.w.shape
-    room = None if out is None else _inputs.writable(out, "out", objective.inputs | {"w": objective.w})
+    room = None if out is None else _inputs.writable(out, "out", objective.inputs() | {"w": objective.w})
     if room is not None and room.shape != shape:
         raise ValueError(f"out must have the shape of w, {shape}, not {room.shape}")
     if (result := objective.problem.gradient(objective.flat)) is None:

@@ -50,34 +50,46 @@ class Objective:
         in_place: bool = False,
         by_rows: bool = False,
     ) -> None:
-        self.delta = check_loss(loss, delta)
-        self.loss, self.intercept = loss, bool(intercept)
+        self.loss, self.intercept, self.given = loss, bool(intercept), (y, sample_weight, offset)
+        self.X: Array | Sparse
+        self.weights: Floats | None
+        self.offsets: Floats | None
+        if sample_weight is offset is None and (
+            plain := _core.plain_problem(X, y, w, loss, l2, l1, intercept, delta, in_place)
+        ):
+            self.problem, self.y, self.flat = plain
+            self.X, self.w, self.l2, self.l1, self.rows, self.outputs = X, w, l2, l1, len(X), 1
+            self.weights, self.offsets, self.narrow = None, None, w.itemsize == 4 == X.itemsize
+            return
+        delta = check_loss(loss, delta)
         self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
         _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
         self.X = _inputs.matrix(X, by_rows=by_rows, csc=not by_rows)
-        self.rows: int = self.X.shape[0]
-        values = self.X.data if isinstance(self.X, Sparse) else self.X
-        given = {"y": y, "sample_weight": sample_weight, "offset": offset}
-        self.inputs = {"X": values} | {name: array for name, array in given.items() if type(array) is np.ndarray}
-
+        self.rows = self.X.shape[0]
+        inputs = self.inputs()
         if in_place:
-            self.w = _inputs.writable(w, "w", self.inputs)
+            self.w = _inputs.writable(w, "w", inputs)
         else:
             self.w, missing = _inputs.unwrap(w, "w")
             _inputs.refuse_missing(missing, "w")
         self.outputs = self._count_outputs(self.X.shape[1])
-        self.flat: Floats = as_float64(self.w, "w").flatten()
+        self.flat = as_float64(self.w, "w").flatten()
         if not math.isfinite(_core.summarise(self.flat)[2]):
             check_finite(self.flat.reshape(self.w.shape), "w")
-        self.kernel = kernel_name(loss, self.outputs)
-        self.narrow = self.w.itemsize == 4 == values.itemsize
+        kernel_name(loss, self.outputs)
+        self.narrow = self.w.itemsize == 4 == inputs["X"].itemsize
 
         self.y = targets(y, loss, self.outputs)
         self.weights = None if sample_weight is None else _inputs.relative(_inputs.weights(sample_weight))
         self.offsets = None if offset is None else offsets_of(offset, self.outputs)
         _inputs.check_lengths("X", self.rows, y=self.y, sample_weight=self.weights, offset=self.offsets)
-        self.total_weight = self.rows if self.weights is None else float(self.weights.sum())
-        self.problem = self.to_core(self.delta)
+        self.problem = self.to_core(delta)
+
+    def inputs(self) -> dict[str, Array]:
+        """The caller's arrays that the core may read in place."""
+        given = zip(("y", "sample_weight", "offset"), self.given, strict=True)
+        values = self.X.data if isinstance(self.X, Sparse) else self.X
+        return {"X": values} | {name: array for name, array in given if type(array) is np.ndarray}
 
     def _count_outputs(self, columns: int) -> int:
         shape, width = self.w.shape, columns + self.intercept
@@ -93,17 +105,11 @@ class Objective:
     def to_core(self, delta: float) -> _core.Problem:
         """The objective as the core sees it."""
         offsets = None if self.offsets is None else self.offsets.ravel()
+        total = self.rows if self.weights is None else float(self.weights.sum())
         return _core.Problem(
-            self.X, self.y, self.weights, offsets, self.kernel, self.outputs, self.intercept,
-            self.total_weight, self.l2, self.l1, delta, self.narrow,
+            self.X, self.y, self.weights, offsets, kernel_name(self.loss, self.outputs), self.outputs, self.intercept,
+            total, self.l2, self.l1, delta, self.narrow,
         )  # fmt: skip
-
-    def risk_at_zero(self) -> float:
-        """The risk with every coefficient 0, for which X need not be read."""
-        offsets = None if self.offsets is None else self.offsets.ravel()
-        blank = np.broadcast_to(0.0, (self.rows, 1))
-        problem = _core.Problem(blank, self.y, self.weights, offsets, self.kernel, self.outputs, delta=self.delta)
-        return problem.evaluate(np.zeros(self.outputs)) / self.total_weight
 
     def curvature(self) -> float:
         """The largest second derivative of the loss. Poisson's is its mean, which ends near y."""

@@ -12,6 +12,8 @@ from ._inputs.vectors import check_finite
 from ._objective import Objective, refuse_overflow
 from ._types import Array, Data, Floats
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 
 class Run(NamedTuple):
     """The result of `gd` or `sgd`.
@@ -89,7 +91,9 @@ class Steps:
             if step != "auto":
                 raise ValueError(f"step must be 'auto', a positive number or a sequence of steps, not {step!r}")
             self.size = math.nan
-        elif isinstance(step, list | tuple | range) or getattr(step, "shape", None) or hasattr(step, "to_pylist"):
+        elif type(step) is not float and (
+            isinstance(step, list | tuple | range) or getattr(step, "shape", None) or hasattr(step, "to_pylist")
+        ):
             self.size, self.sequence = 1.0, _inputs.finite(step, "step").copy()
             if self.sequence.min() < 0:
                 raise ValueError(f"step is negative at update {(self.sequence < 0).argmax()}")
@@ -154,7 +158,7 @@ def descend(
     `batch` is None for `gd`.
     """
     w, flat = objective.w, objective.flat
-    every, risks, path = _trace_room(trace, updates, len(flat))
+    every, risks, path = (0, None, None) if trace is False else _trace_room(trace, updates, len(flat))
     relay = None if callback is None else _relay(callback, given, objective)
     start = flat.copy()
     try:
@@ -172,7 +176,7 @@ def descend(
                 path=kept(path[: records * len(flat)].reshape(records, *w.shape)),
                 updates=np.arange(records) * every,
             )
-        if w.itemsize == 4 and not abs(flat).max() < np.finfo(np.float32).max:
+        if w.itemsize == 4 and not max(map(abs, _core.summarise(flat)[:2])) < _LARGEST_FLOAT32:
             run = run._replace(risk=math.inf)
         if batch is not None or not (run.risk <= first_risk):
             _judge(objective, run, start, first_risk, steps, batch)
@@ -195,7 +199,7 @@ def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, ste
     From a start near the optimum, rounding, or SGD's noise, can multiply a tiny risk. So the start counts as at
     least a share of the risk at zero.
     """
-    floor = abs(objective.risk_at_zero()) * (0.1 if batch else 1e-8 if objective.narrow else 1e-16)
+    floor = abs(objective.problem.risk_at_zero()) * (0.1 if batch else 1e-8 if objective.narrow else 1e-16)
     if batch is not None:
         if run.risk <= 9 * floor and objective.loss != "poisson":
             return

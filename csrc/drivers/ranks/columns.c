@@ -8,10 +8,11 @@
 #include "base/pool.h"
 #include "drivers/ranks/exact_test.h"
 #include "drivers/ranks/ranking.h"
+#include "kernels/ranks/counts.h"
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
 
-enum { BLOCK = 32, LONG_COLUMN = 1 << 17, SLOT_BITS = 9, FEW = 1 << (SLOT_BITS - 2) };
+enum { LONG_COLUMN = 1 << 17, SLOT_BITS = 9, FEW = 1 << (SLOT_BITS - 2) };
 
 typedef struct {
     char *keys;
@@ -19,6 +20,7 @@ typedef struct {
     double *weights;
     uint64_t *room;
     int64_t *ties;
+    fg_bins *bins; /* for a table stored by rows */
 } scratch;
 
 typedef struct {
@@ -46,6 +48,7 @@ static bool is_nan(const job *work, uint64_t key)
 typedef struct {
     fg_sample sample;
     fg_precise absent[2]; /* the weight of each class that is NaN */
+    const fg_bins *bins;  /* if set, they stand for the sample */
 } column;
 
 static column column_of(const job *work, char *keys, int64_t count, const uint8_t *labels, const double *weights)
@@ -56,7 +59,7 @@ static column column_of(const job *work, char *keys, int64_t count, const uint8_
                                true,
                                1,
                                weights,
-                               false}};
+                               .keep_rows = false}};
 }
 
 /* Drops NaN, and if asked zeros, into the worker's own labels and weights. */
@@ -87,13 +90,17 @@ static void sift(const job *work, const scratch *room, column *c, bool nan, bool
 /* Writes the sizes of the ties in order, and returns their number. `upper` is the first bucket above the zeros. */
 static int64_t list_ties(const fg_ranking *ranking, int64_t upper, int64_t zeros, int64_t *sizes)
 {
+    const fg_walk_kernels *walks = fg_walks(ranking->sample.scores.type);
     int64_t count = 0;
     for (int64_t b = 0; b <= ranking->bucket_count; b++) {
         if (b == upper && zeros)
             sizes[count++] = zeros;
         if (b < ranking->bucket_count) {
-            fg_walks(ranking->sample.scores.type)->ties(&ranking->buckets[b], &ranking->sample, sizes + count);
-            count += ranking->buckets[b].pairs.distinct;
+            const fg_bucket *bucket = &ranking->buckets[b];
+            if (!bucket->payload && bucket->pairs.distinct < bucket->count) /* it may have been counted unsorted */
+                walks->sort(bucket, NULL);
+            walks->ties(bucket, &ranking->sample, sizes + count);
+            count += bucket->pairs.distinct;
         }
     }
     return count;
@@ -124,10 +131,10 @@ static bool count_values(const job *work, const fg_sample *sample, fg_counted *r
     if (repeats < 2)
         return false;
     fg_slot slots[1 << SLOT_BITS] = {{0}};
-    fg_counter counter = {slots, SLOT_BITS, fg_min(FEW, sample->count / 8 - 1)}; /* so that they fit the room */
-    fg_keys(work->type)->tabulate(sample, 0, sample->count, &counter);
+    fg_counter counter = {slots, SLOT_BITS, fg_min(FEW, sample->count / 8 - 1), 0}; /* so that they fit the room */
+    fg_counts(work->type)->tabulate(sample, 0, sample->count, &counter);
     if (counter.room >= 0)
-        fg_keys(work->type)->list_counts(&counter, rows);
+        fg_counts(work->type)->list_counts(&counter, rows);
     return counter.room >= 0;
 }
 
@@ -141,8 +148,11 @@ static fg_status rank_column(const job *work, const scratch *room, const column 
     double weights[2 * FEW + 2];
     fg_counted rows = {0, keys, labels, weights};
     bool is_long = work->longest > LONG_COLUMN;
-    fg_sample sample =
-        !is_long && count_values(work, &c->sample, &rows) ? fg_counted_sample(&rows, work->type) : c->sample;
+    if (c->bins)
+        fg_counts(work->type)->list_bins(c->bins, &rows);
+    bool counted = c->bins || (!is_long && count_values(work, &c->sample, &rows));
+    fg_sample sample = counted ? fg_counted_sample(&rows, work->type) : c->sample;
+    sample.pairs_only = !table->tests || !is_long;
     fg_status status = is_long ? fg_rank(&ranking, &sample) : fg_rank_within(&ranking, &sample, room->room);
     if (!status) {
         fg_pairs pairs = ranking.pairs, zeros = {0};
@@ -173,25 +183,43 @@ static fg_status rank_column(const job *work, const scratch *room, const column 
     return status;
 }
 
+/* Small whole numbers are counted where they lie, with no copy. */
+static bool bin_values(const job *work, const scratch *room, int64_t first, int64_t count)
+{
+    const fg_columns *table = work->table;
+    const uint8_t *labels = table->labels;
+    bool binned = true;
+    memset(room->bins, 0, (size_t)count * sizeof(fg_bins));
+    for (const fg_part *part = table->parts; binned && part < table->parts + 2 && part->rows; labels += part++->rows) {
+        fg_column values = {part->values.values + first * part->step, part->values.stride, work->type};
+        binned = fg_counts(work->type)->bin_columns(&values, part->step, part->rows, count, labels, room->bins);
+    }
+    return binned;
+}
+
 static fg_status rank_dense(const job *work, const scratch *room, int64_t first, int64_t count)
 {
     const fg_columns *table = work->table;
-    int64_t bytes = (work->rows + 16) * work->size, length = work->together > 1 ? BLOCK : work->rows;
-    bool nan = false;
-    char *to = room->keys;
-    for (const fg_part *part = table->parts; part < table->parts + 2; to += part++->rows * work->size)
-        for (int64_t row = 0; row < part->rows; row += length) {
-            for (int64_t i = row + length; work->together > 1 && i < fg_min(row + 2 * length, part->rows); i++)
-                for (int64_t j = 0; j < count + 7; j += 64 / work->size)
-                    __builtin_prefetch(part->values.values + i * part->values.stride + (first + j) * part->step);
-            for (int64_t j = 0; j < count; j++) {
-                fg_column values = {part->values.values + (first + j) * part->step, part->values.stride, work->type};
-                nan |= fg_keys(work->type)
-                           ->encode(&values, row, fg_min(length, part->rows - row), to + j * bytes + row * work->size);
-            }
+    int64_t bytes = (work->rows + 16) * work->size, left = count;
+    bool binned = room->bins && bin_values(work, room, first, count), nan = false;
+    fg_status status = FG_OK;
+    for (int64_t j = 0; binned && !status && j < count; j++)
+        if (!fg_overflowed(room->bins + j)) {
+            status = rank_column(work, room, &(column){.bins = room->bins + j}, first + j);
+            left--;
         }
-    fg_status status = nan && !table->omit_nan ? FG_BAD_INPUT : FG_OK;
+    if (status || !left)
+        return status;
+
+    char *to = room->keys;
+    for (const fg_part *part = table->parts; part < table->parts + 2 && part->rows; to += part++->rows * work->size) {
+        fg_column values = {part->values.values + first * part->step, part->values.stride, work->type};
+        nan |= fg_keys(work->type)->encode_columns(&values, part->step, part->rows, count, to, work->rows + 16);
+    }
+    status = nan && !table->omit_nan ? FG_BAD_INPUT : FG_OK;
     for (int64_t j = 0; !status && j < count; j++) {
+        if (binned && !fg_overflowed(room->bins + j))
+            continue;
         column c = column_of(work, room->keys + j * bytes, work->rows, table->labels, table->weights);
         if (nan)
             sift(work, room, &c, true, false);
@@ -275,6 +303,9 @@ fg_status fg_rank_columns(const fg_columns *table)
     int64_t tasks = fg_ceil_div(table->columns, work.per_task);
     int workers = work.longest > LONG_COLUMN || slow || table->columns * typical < 1000 ? 1 : fg_workers(tasks);
 
+    /* The rows that stand for the bins must fit the room of a column. */
+    bool may_bin = work.together >= 4 && !table->weights && work.rows >= 4 * FG_BINS && work.rows <= LONG_COLUMN;
+
     fg_arena arena = {0};
     work.scratch = fg_take(&arena, workers, sizeof(scratch));
     for (int worker = 0; !arena.failed && worker < workers; worker++)
@@ -282,8 +313,9 @@ fg_status fg_rank_columns(const fg_columns *table)
             fg_take(&arena, work.together * (work.longest + 16), (size_t)work.size),
             fg_take(&arena, work.longest, 1),
             table->weights ? fg_take(&arena, work.longest, sizeof(double)) : NULL,
-            work.longest > LONG_COLUMN ? NULL : fg_take(&arena, work.longest * (table->weights ? 4 : 1), 8),
+            work.longest > LONG_COLUMN ? NULL : fg_take(&arena, work.longest * fg_room_per_row(table->weights), 8),
             table->tests ? fg_take(&arena, work.longest + 1, sizeof(int64_t)) : NULL,
+            may_bin ? fg_take(&arena, work.together, sizeof(fg_bins)) : NULL,
         };
     fg_status status = arena.failed ? FG_NO_MEMORY : fg_parallel_for(tasks, workers, rank_some, &work);
     fg_release(&arena);

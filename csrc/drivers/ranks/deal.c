@@ -10,6 +10,7 @@
 #include "base/pool.h"
 #include "base/random.h"
 #include "base/sort.h"
+#include "kernels/ranks/counts.h"
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
 
@@ -66,7 +67,7 @@ static void tabulate_chunk(void *context, int64_t chunk, int worker)
     fg_counter *counter = &work->counters[worker];
     if (!work->given_up)
         work->saw |=
-            work->keys->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
+            fg_counts(work->sample->scores.type)->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
     if (counter->room < 0)
         work->given_up = true;
 }
@@ -76,7 +77,7 @@ static fg_status count_scores(job *work)
     fg_arena *arena = &work->ranking->arena;
     work->counters = fg_take(arena, work->workers, sizeof(fg_counter));
     for (int worker = 0; work->counters && worker < work->workers; worker++)
-        work->counters[worker] = (fg_counter){fg_take_zeros(arena, 1 << SLOT_BITS, sizeof(fg_slot)), SLOT_BITS, FEW};
+        work->counters[worker] = (fg_counter){fg_take_zeros(arena, 1 << SLOT_BITS, sizeof(fg_slot)), SLOT_BITS, FEW, 0};
     fg_status status = run(work, tabulate_chunk);
     if (status || work->given_up)
         return status;
@@ -84,7 +85,7 @@ static fg_status count_scores(job *work)
     fg_counted rows = {0, fg_take(arena, most, work->size), fg_take(arena, most, 1),
                        fg_take(arena, most, sizeof(double))};
     for (int worker = 0; !arena->failed && worker < work->workers; worker++)
-        work->keys->list_counts(&work->counters[worker], &rows);
+        fg_counts(work->sample->scores.type)->list_counts(&work->counters[worker], &rows);
     work->ranking->sample = fg_counted_sample(&rows, work->sample->scores.type);
     return arena->failed ? FG_NO_MEMORY : FG_OK;
 }

@@ -87,7 +87,7 @@ static fg_sample group_sample(const job *work, int64_t group)
                        true,
                        1,
                        work->weights ? work->weights + first : NULL,
-                       false};
+                       .pairs_only = true};
 }
 
 static void report(const fg_groups *groups, int64_t group, const fg_pairs *pairs)
@@ -131,7 +131,7 @@ static fg_status rank_all(job *work, fg_arena *arena)
     int workers = fg_workers(tasks);
     work->rooms = fg_take(arena, workers, sizeof(uint64_t *));
     for (int worker = 0; !arena->failed && worker < workers; worker++)
-        work->rooms[worker] = fg_take(arena, largest * (work->weights ? 4 : 1), sizeof(uint64_t));
+        work->rooms[worker] = fg_take(arena, largest * fg_room_per_row(work->weights), sizeof(uint64_t));
     fg_status status = arena->failed ? FG_NO_MEMORY : fg_parallel_for(tasks, workers, rank_some, work);
 
     for (int64_t group = 0; !status && group < groups; group++)

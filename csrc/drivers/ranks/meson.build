@@ -1,1 +1,3 @@
-core_sources += files('bootstrap.c', 'columns.c', 'deal.c', 'exact_test.c', 'groups.c', 'ranking.c', 'tally.c')
+core_sources += files(
+  'bootstrap.c', 'coarse.c', 'columns.c', 'deal.c', 'exact_test.c', 'groups.c', 'ranking.c', 'tally.c',
+)

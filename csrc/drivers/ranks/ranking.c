@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
+#include "drivers/ranks/coarse.h"
 #include "drivers/ranks/deal.h"
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
@@ -29,14 +30,22 @@ double fg_auc(const fg_pairs *pairs, double ties)
     return auc < 0 ? 0 : auc;
 }
 
-static void sort_and_count(const fg_ranking *ranking, fg_bucket *bucket, uint64_t *room)
+/* Returns whether a coarse count was tried in vain, as it is where many scores tie. */
+static bool sort_and_count(const fg_ranking *ranking, fg_bucket *bucket, bool coarsely, uint64_t *room)
 {
     const fg_walk_kernels *walks = fg_walks(ranking->sample.scores.type);
     bucket->pairs = (fg_pairs){0};
-    if (bucket->count) {
-        walks->sort(bucket, room);
-        walks->count_pairs(bucket, &ranking->sample);
-    }
+    if (!bucket->count || (coarsely && fg_count_coarsely(bucket, room)))
+        return false;
+    bool in_vain = coarsely && bucket->pairs.distinct;
+    walks->sort(bucket, room);
+    walks->count_pairs(bucket, &ranking->sample);
+    return in_vain;
+}
+
+static bool may_be_coarse(const fg_sample *sample)
+{
+    return sample->pairs_only && !fg_has_payload(sample) && fg_key_size(sample->scores.type) == 8;
 }
 
 fg_status fg_rank_within(fg_ranking *ranking, const fg_sample *sample, uint64_t *room)
@@ -49,8 +58,9 @@ fg_status fg_rank_within(fg_ranking *ranking, const fg_sample *sample, uint64_t 
     ranking->sides[0].payload = carry ? (fg_payload *)room + sample->count : NULL;
     if (fg_saw_trouble(fg_keys(sample->scores.type)->split(sample, ranking->sides)))
         return FG_BAD_INPUT;
+    bool coarsely = may_be_coarse(sample);
     for (int side = 0; side < 2; side++)
-        sort_and_count(ranking, &ranking->sides[side], carry ? room + 2 * sample->count : NULL);
+        coarsely &= !sort_and_count(ranking, &ranking->sides[side], coarsely, room + (1 + carry) * sample->count);
     ranking->pairs = fg_stack(&ranking->sides[0].pairs, &ranking->sides[1].pairs);
     return FG_OK;
 }
@@ -60,6 +70,7 @@ typedef struct {
     atomic_bool failed;
     const fg_pairs *others; /* per bucket, the rows above it or below it */
     const void *out;
+    atomic_int in_vain; /* coarse counts; whether one is tried changes no result */
 } job;
 
 static void sort_bucket(void *context, int64_t index, int worker)
@@ -68,11 +79,13 @@ static void sort_bucket(void *context, int64_t index, int worker)
     job *work = context;
     fg_bucket *bucket = &work->ranking->buckets[index];
     fg_arena arena = {0};
-    uint64_t *room = bucket->payload ? fg_take(&arena, 2 * bucket->count, sizeof(uint64_t)) : NULL;
+    /* Its room is kept small beside the copy of the scores. */
+    bool coarsely = may_be_coarse(&work->ranking->sample) && work->in_vain < 2 && bucket->count <= 1 << 18;
+    uint64_t *room = bucket->payload || coarsely ? fg_take(&arena, (2 - coarsely) * bucket->count, sizeof(uint64_t)) : NULL;
     if (arena.failed)
         work->failed = true;
-    else
-        sort_and_count(work->ranking, bucket, room);
+    else if (sort_and_count(work->ranking, bucket, coarsely, room))
+        work->in_vain++;
     fg_release(&arena);
 }
 
@@ -90,7 +103,7 @@ fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample)
     fg_status status = sample->count > FG_SMALL_SAMPLE ? fg_deal(ranking) : FG_OK;
     if (!status && !ranking->buckets) {
         fg_sample small = ranking->sample;
-        uint64_t *room = fg_take(&ranking->arena, small.count * (fg_has_payload(&small) ? 4 : 1), sizeof(uint64_t));
+        uint64_t *room = fg_take(&ranking->arena, small.count * fg_room_per_row(fg_has_payload(&small)), sizeof(uint64_t));
         return room ? fg_rank_within(ranking, &small, room) : FG_NO_MEMORY;
     }
     if (!status)
@@ -110,7 +123,7 @@ static fg_status walk(const fg_ranking *ranking, bool above, fg_task task, const
         others[b] = passed;
         passed = fg_stack(&passed, &ranking->buckets[b].pairs); /* only the totals are used */
     }
-    fg_status status = others ? each_bucket(&(job){ranking, false, others, out}, task) : FG_NO_MEMORY;
+    fg_status status = others ? each_bucket(&(job){ranking, false, others, out, 0}, task) : FG_NO_MEMORY;
     fg_release(&arena);
     return status;
 }

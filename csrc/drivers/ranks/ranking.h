@@ -19,7 +19,9 @@ typedef struct {
 /* FG_BAD_INPUT means a NaN or a wrong label. Release ranking->arena afterwards, whatever the status. */
 fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample);
 
-/* The same on one thread, in the caller's memory: one 64-bit word per row, or four with a payload. */
+FG_INLINE int64_t fg_room_per_row(bool payload) { return payload ? 4 : 2; }
+
+/* The same on one thread, in the caller's memory: `fg_room_per_row` 64-bit words per row. */
 fg_status fg_rank_within(fg_ranking *ranking, const fg_sample *sample, uint64_t *room);
 
 /* The rows of both, where every score in `upper` is above every score in `lower`. */

@@ -17,6 +17,24 @@ double fg_average_precision(const fg_tally *tally)
     return fmin(fg_normal(total).high / positives[tally->count - 1], 1);
 }
 
+double fg_partial_auc(const fg_tally *tally, double max_fpr)
+{
+    double positives = tally->positives[tally->count - 1], negatives = tally->negatives[tally->count - 1];
+    double x = 0, y = 0, chance = max_fpr / 2;
+    fg_precise twice_height = {0}; /* in units of the cut, so that a tiny max_fpr loses nothing */
+    for (int64_t i = 0; i < tally->count && x < max_fpr; i++) {
+        double next_x = tally->negatives[i] / negatives, next_y = tally->positives[i] / positives;
+        if (next_x > max_fpr) {
+            next_y = y + (next_y - y) * (max_fpr - x) / (next_x - x);
+            next_x = max_fpr;
+        }
+        twice_height = fg_plus_double(twice_height, (next_x - x) / max_fpr * (next_y + y));
+        x = next_x;
+        y = next_y;
+    }
+    return (1 + (fg_normal(twice_height).high / 2 - chance) / (1 - chance)) / 2;
+}
+
 void fg_keep_corners(fg_tally *tally)
 {
     double *restrict positives = tally->positives, *restrict negatives = tally->negatives;

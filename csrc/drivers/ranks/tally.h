@@ -6,6 +6,9 @@
 /* Σ (rise in recall) · precision. */
 double fg_average_precision(const fg_tally *tally);
 
+/* The area under the ROC curve up to `max_fpr`, below 1, standardised by McClish's rule. */
+double fg_partial_auc(const fg_tally *tally, double max_fpr);
+
 /* Keeps the first entry, the last, and those where the step to the next differs from the step from the last. */
 void fg_keep_corners(fg_tally *tally);
 

@@ -3,24 +3,7 @@
 
 #include "kernels/ranks/item.h"
 
-enum { BLOCK = 512 };
-
-/* Runs the statement with `value` set to each of `count` values of a column from `first` on, at index i. */
-#define EACH_VALUE(type, column, ...)                                                                                  \
-    do {                                                                                                               \
-        const int64_t stride = (column)->stride;                                                                       \
-        const char *restrict from = (column)->values + first * stride;                                                 \
-        if (stride == sizeof(type))                                                                                    \
-            for (int64_t i = 0; i < count; i++) {                                                                      \
-                type value = ((const type *)from)[i];                                                                  \
-                __VA_ARGS__;                                                                                           \
-            }                                                                                                          \
-        else                                                                                                           \
-            for (int64_t i = 0; i < count; i++) {                                                                      \
-                type value = *(const type *)(from + i * stride);                                                       \
-                __VA_ARGS__;                                                                                           \
-            }                                                                                                          \
-    } while (0)
+#define INFINITE ((item)(BITS == 64 ? UINT64_C(0x7ff) << 52 : 0xffu << 23))
 
 /* A float's bits are its sign and its magnitude. */
 FG_INLINE item key_of_float(item bits)
@@ -31,7 +14,6 @@ FG_INLINE item key_of_float(item bits)
 
 static unsigned encode(const fg_column *scores, int64_t first, int64_t count, void *out)
 {
-    const item infinity = (item)(BITS == 64 ? UINT64_C(0x7ff) << 52 : 0xffu << 23);
     item *restrict keys = out, beyond = 0;
     switch (scores->type) {
     case FG_INT8: EACH_VALUE(int8_t, scores, keys[i] = (item)value ^ TOP); break;
@@ -44,10 +26,44 @@ static unsigned encode(const fg_column *scores, int64_t first, int64_t count, vo
     case FG_UINT64: EACH_VALUE(item, scores, keys[i] = value); break;
     case FG_FLOAT32:
     case FG_FLOAT64:
-        EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= infinity - (value & ~TOP));
+        EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= INFINITE - (value & ~TOP));
         break;
     }
     return beyond & TOP ? FG_SAW_BAD : 0;
+}
+
+/* A table stored by rows is read a few rows at a time, so that each column gets a whole cache line. */
+static unsigned encode_columns(const fg_column *first, int64_t step, int64_t rows, int64_t columns, void *out,
+                               int64_t apart)
+{
+    enum { TALL = 64 / sizeof(item), AHEAD = 16, OTHERWISE = 64 };
+    bool floats = first->type == FG_FLOAT32 || first->type == FG_FLOAT64;
+    const int64_t stride = first->stride;
+    item *restrict keys = out, beyond[TALL] = {0};
+    int64_t row = 0;
+    for (; floats && columns > 1 && row + TALL <= rows; row += TALL) {
+        const char *from = first->values + row * stride;
+        for (int i = 0; i < TALL; i++)
+            __builtin_prefetch(from + (AHEAD + i) * stride);
+        for (int64_t j = 0; j < columns; j++, from += step) {
+            item values[TALL];
+            __builtin_prefetch(from + (AHEAD + j % TALL) * stride + (TALL - 1 - j % TALL) * step);
+            for (int i = 0; i < TALL; i++)
+                values[i] = *(const item *)(from + i * stride);
+            for (int i = 0; i < TALL; i++) {
+                beyond[i] |= INFINITE - (values[i] & ~TOP);
+                keys[j * apart + row + i] = key_of_float(values[i]);
+            }
+        }
+    }
+    unsigned saw = 0;
+    for (int i = 0; i < TALL; i++)
+        saw |= beyond[i] & TOP ? FG_SAW_BAD : 0;
+    for (int64_t length = columns > 1 ? OTHERWISE : rows; row < rows; row += length)
+        for (int64_t j = 0; j < columns; j++)
+            saw |= encode(&(fg_column){first->values + j * step, stride, first->type}, row, fg_min(length, rows - row),
+                          keys + j * apart + row);
+    return saw;
 }
 
 /* Labels become small codes first, so that the checks run on bytes. */
@@ -225,44 +241,6 @@ static unsigned copy_rising(const fg_sample *sample, int64_t first, int64_t end,
     return saw;
 }
 
-static unsigned tabulate(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter)
-{
-    fg_slot *slots = counter->slots;
-    int shift = 64 - counter->bits;
-    unsigned saw = 0;
-    rows block;
-    for (; first < end && counter->room >= 0; first += BLOCK) {
-        int64_t count = fg_min(BLOCK, end - first);
-        saw |= read_rows(sample, first, count, &block);
-        for (int64_t i = 0; i < count; i++) {
-            /* Stored keys are offset so that 0 can mark an empty slot. The key that this makes 0 has slot 0. */
-            uint64_t key = block.keys[i] + UINT64_C(1),
-                     slot = (key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> shift;
-            while (FG_UNLIKELY(slots[slot].key != key)) {
-                if (!slot || slots[slot].key)
-                    slot = (slot + 1) & (UINT64_MAX >> shift);
-                else if (--counter->room < 0)
-                    return saw;
-                else
-                    slots[slot].key = key;
-            }
-            slots[slot].counts[block.labels[i]]++;
-        }
-    }
-    return saw;
-}
-
-static void list_counts(const fg_counter *counter, fg_counted *out)
-{
-    for (const fg_slot *slot = counter->slots; slot < counter->slots + (1 << counter->bits); slot++)
-        for (uint8_t label = 0; (slot->key || slot == counter->slots) && label < 2; label++)
-            if (slot->counts[label]) {
-                ((item *)out->keys)[out->count] = (item)(slot->key - 1);
-                out->labels[out->count] = label;
-                out->weights[out->count++] = (double)slot->counts[label];
-            }
-}
-
 static void compare_all(const void *given, const uint8_t *labels, int64_t count, fg_pairs *pairs)
 {
     typedef signed_item vitem __attribute__((vector_size(FG_VECTOR_BYTES)));
@@ -293,5 +271,5 @@ static void compare_all(const void *given, const uint8_t *labels, int64_t count,
     *pairs = (fg_pairs){{(double)positives, 0}, {(double)negatives, 0}, {(double)won, 0}, {(double)drawn, 0}, 0};
 }
 
-const fg_key_kernels FG_TABLE = {encode, label,       split,    cells,       count_rows,
-                                 deal,   copy_rising, tabulate, list_counts, compare_all};
+const fg_key_kernels FG_TABLE = {encode, encode_columns, label,       split,    cells,       count_rows,
+                                 deal,   copy_rising, compare_all};

@@ -14,36 +14,11 @@ typedef struct {
     uint16_t bucket[FG_CELLS];
 } fg_map;
 
-/* Counts by key and label, for samples with few distinct scores. */
-typedef struct {
-    uint64_t key;
-    int64_t counts[2];
-} fg_slot;
-
-typedef struct {
-    fg_slot *slots; /* 2^bits of them, zeros at first */
-    int bits;
-    int64_t room; /* for how many more keys, at most a quarter of the slots; -1 once a key did not fit */
-} fg_counter;
-
-/* Rows that stand for a counter's counts. */
-typedef struct {
-    int64_t count;
-    void *keys;
-    uint8_t *labels;
-    double *weights;
-} fg_counted;
-
-FG_INLINE fg_sample fg_counted_sample(const fg_counted *rows, fg_type type)
-{
-    return (fg_sample){rows->count,
-                       {rows->keys, (int64_t)fg_key_size(type), fg_key_type(type)},
-                       {(char *)rows->labels, 1, FG_UINT8},
-                       .weights = rows->weights};
-}
-
 typedef struct {
     unsigned (*encode)(const fg_column *scores, int64_t first, int64_t count, void *keys);
+    /* `encode` for whole columns that lie `step` bytes apart. Their keys go `apart` places apart. */
+    unsigned (*encode_columns)(const fg_column *first, int64_t step, int64_t rows, int64_t columns, void *keys,
+                               int64_t apart);
     unsigned (*label)(const fg_sample *sample, int64_t first, int64_t count, uint8_t *labels);
     /* Fills two buckets, one for each side, from the room that sides[0] points to. */
     unsigned (*split)(const fg_sample *sample, fg_bucket sides[2]);
@@ -54,9 +29,6 @@ typedef struct {
                      const int64_t *limit, const fg_bucket *all);
     /* Copies rows to the same places of `all`, as long as their keys do not fall. */
     unsigned (*copy_rising)(const fg_sample *sample, int64_t first, int64_t end, const fg_bucket *all, bool *rising);
-    unsigned (*tabulate)(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter);
-    /* Appends up to two rows per key. */
-    void (*list_counts)(const fg_counter *counter, fg_counted *rows);
     /* Counts the pairs of at most 32 unweighted rows one by one, which beats sorting so few. It leaves pairs->distinct
      * at 0. */
     void (*compare_all)(const void *keys, const uint8_t *labels, int64_t count, fg_pairs *pairs);

@@ -38,6 +38,7 @@ typedef struct {
     int64_t positive;
     const double *weights; /* optional */
     bool keep_rows;        /* items remember their rows */
+    bool pairs_only;       /* nothing will walk the buckets, so they need not end up sorted */
 } fg_sample;
 
 /* What reading a sample has come across. */

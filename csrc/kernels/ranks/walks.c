@@ -4,6 +4,29 @@
 #include "base/sort.h"
 #include "kernels/ranks/item.h"
 
+/* The least and the greatest item. Signed compares are the ones that every instruction set has. */
+FG_INLINE void find_range(const item *items, int64_t count, item *least, item *most)
+{
+    enum { WIDTH = 4 * FG_VECTOR_BYTES / sizeof(item) };
+    signed_item lows[WIDTH], highs[WIDTH], low = (signed_item)(items[0] ^ TOP), high = low;
+    int64_t i = 0;
+    for (int j = 0; j < WIDTH; j++)
+        lows[j] = highs[j] = low;
+    for (; i + WIDTH <= count; i += WIDTH)
+        for (int j = 0; j < WIDTH; j++) {
+            signed_item next = (signed_item)(items[i + j] ^ TOP);
+            lows[j] = next < lows[j] ? next : lows[j];
+            highs[j] = next > highs[j] ? next : highs[j];
+        }
+    for (int j = 0; j < WIDTH; j++) {
+        signed_item next = (signed_item)(items[fg_min(i + j, count - 1)] ^ TOP);
+        low = (signed_item)fg_min(low, fg_min(lows[j], next));
+        high = (signed_item)fg_max(high, fg_max(highs[j], next));
+    }
+    *least = (item)low ^ TOP;
+    *most = (item)high ^ TOP;
+}
+
 /* Moves the items whose keys are at most that of `pivot` to the front, and counts them. */
 static int64_t partition(const fg_bucket *bucket, item pivot)
 {
@@ -25,11 +48,8 @@ static int64_t partition(const fg_bucket *bucket, item pivot)
 
 static void halve(fg_bucket *bucket, fg_bucket *upper)
 {
-    item *items = bucket->items, some[63], least = items[0], most = items[0];
-    for (int64_t i = 0; i < bucket->count; i++) {
-        least = items[i] < least ? items[i] : least;
-        most = items[i] > most ? items[i] : most;
-    }
+    item *items = bucket->items, some[63], least, most;
+    find_range(items, bucket->count, &least, &most);
     for (int i = 0; i < 63; i++)
         some[i] = items[fg_below(fg_random(3, (uint64_t)i), (uint64_t)bucket->count)];
     fg_sort(some, 63, sizeof(item));
@@ -39,8 +59,10 @@ static void halve(fg_bucket *bucket, fg_bucket *upper)
     bucket->count = low;
 }
 
-static bool is_sorted(const item *items, int64_t count)
+static bool is_sorted(const fg_bucket *bucket)
 {
+    const item *items = bucket->items;
+    int64_t count = bucket->count;
     item falls = 0;
     for (int64_t first = 1, size = 8; first < count && !falls; first += size, size = 512)
         for (int64_t i = first; i < fg_min(first + size, count); i++)
@@ -48,15 +70,27 @@ static bool is_sorted(const item *items, int64_t count)
     return !falls;
 }
 
+static fg_cut cut(const fg_bucket *bucket, uint32_t *restrict out)
+{
+    const item *restrict items = bucket->items;
+    item least, most, bits = 0;
+    find_range(items, bucket->count, &least, &most);
+    fg_cut how = {least & ~(item)1, .shift = 0};
+    how.shift = (int)fg_max(0, 32 - __builtin_clzll((most - how.least) | 1));
+    for (int64_t i = 0, count = bucket->count; i < count; i++) {
+        out[i] = fg_cut_item(how, items[i]);
+        bits |= items[i] - (item)how.least;
+    }
+    how.exact = !(bits >> 1 & ((UINT64_C(1) << how.shift) - 1));
+    return how;
+}
+
 /* Sorts words made of an item's offset from the least, above its place. Sorting values is several times as fast as
  * sorting indices. If the offset must lose low bits to fit, runs that then look alike are sorted again. */
 static void sort_carrying(item *items, fg_payload *payload, int64_t count, uint64_t *room)
 {
-    item least = items[0], most = items[0];
-    for (int64_t i = 1; i < count; i++) {
-        least = items[i] < least ? items[i] : least;
-        most = items[i] > most ? items[i] : most;
-    }
+    item least, most;
+    find_range(items, count, &least, &most);
     int place_bits = 64 - __builtin_clzll((uint64_t)count);
     int lost = (int)fg_max(0, place_bits - __builtin_clzll((uint64_t)(most - least) | 1));
     uint64_t *words = room, *copy = room + count, places = (UINT64_C(1) << place_bits) - 1;
@@ -88,7 +122,7 @@ static void sort_carrying(item *items, fg_payload *payload, int64_t count, uint6
 
 static void sort(const fg_bucket *bucket, uint64_t *room)
 {
-    if (is_sorted(bucket->items, bucket->count))
+    if (is_sorted(bucket))
         return;
     if (bucket->payload)
         sort_carrying(bucket->items, bucket->payload, bucket->count, room);
@@ -246,4 +280,4 @@ static void ties(const fg_bucket *bucket, const fg_sample *sample, int64_t *size
     }
 }
 
-const fg_walk_kernels FG_TABLE = {halve, sort, count_pairs, tally, place, ties};
+const fg_walk_kernels FG_TABLE = {halve, is_sorted, cut, sort, count_pairs, tally, place, ties};

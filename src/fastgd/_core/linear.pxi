@@ -125,7 +125,7 @@ cdef class Problem:
     cdef fg_problem problem
     cdef tuple arrays
 
-    def __cinit__(self, X, y=None, weights=None, offsets=None, loss="squared", int64_t outputs=1,
+    def __init__(self, X, y=None, weights=None, offsets=None, loss="squared", int64_t outputs=1,
                   bint intercept=False, double total_weight=1, double l2=0, double l1=0, double delta=0,
                   bint narrow=False, shift=None, double damping=0):
         cdef fg_problem *p = &self.problem
@@ -157,6 +157,21 @@ cdef class Problem:
         memset(&request, 0, sizeof(request))
         request.w, request.want_value = optional(w, fg_size(&self.problem)), True
         return self.run(&request) / self.problem.total_weight + fg_penalty(&self.problem, request.w)
+
+    def risk_at_zero(self):
+        cdef fg_problem blank = self.problem
+        cdef fg_request request
+        cdef fg_status status
+        cdef double value
+        cdef const double[::1] zeros = np.zeros(blank.outputs)
+        memset(&blank.X, 0, sizeof(fg_matrix))
+        blank.X.rows, blank.X.columns, blank.X.values, blank.intercept = self.problem.X.rows, 1, &zeros[0], False
+        memset(&request, 0, sizeof(request))
+        request.w, request.want_value = &zeros[0], True
+        with nogil:
+            status = fg_one_pass(&blank, &request, &value)
+        check(status)
+        return value / blank.total_weight
 
     def gradient(self, const double[::1] w not None):
         cdef fg_request request
@@ -192,27 +207,6 @@ cdef class Problem:
         request.w = optional(w, fg_size(&self.problem))
         request.scores, request.probabilities = &out[0, 0], probabilities
         return self.run(&request) == 0
-
-
-cdef bint is_plain(object array, int dimensions) noexcept:
-    return (
-        cnp.PyArray_CheckExact(array) and cnp.PyArray_TYPE(<cnp.ndarray>array) == cnp.NPY_FLOAT64
-        and cnp.PyArray_NDIM(<cnp.ndarray>array) == dimensions and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>array)
-    )
-
-
-def plain_problem(X, y, w, loss, l2, l1, intercept):
-    if not (is_plain(X, 2) and is_plain(y, 1) and is_plain(w, 1) and type(l2) is type(l1) is float):
-        return None
-    cdef int64_t rows = len(y), columns = cnp.PyArray_DIM(<cnp.ndarray>X, 1)
-    if not (type(loss) is str and loss in ("squared", "logistic") and 0 <= l2 < 1e300 and 0 <= l1 < 1e300):
-        return None
-    if not (0 < rows == len(X) and 0 < columns == len(w) - bool(intercept)):
-        return None
-    cdef fg_summary targets = fg_vectors().summarise(<double *>cnp.PyArray_DATA(<cnp.ndarray>y), rows)
-    if loss == "logistic" and (targets.fractions or targets.low < 0 or targets.high > 1):
-        return None
-    return Problem(X, y, None, None, loss, 1, intercept, rows, l2, l1) if 0 * targets.sum == 0 else None
 
 
 def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,

@@ -24,6 +24,8 @@ class Problem:
     def risk(self, w: Floats) -> float:
         """NaN if a margin is not finite."""
 
+    def risk_at_zero(self) -> float:
+        """The risk with every coefficient 0, for which X is not read."""
     def gradient(self, w: Floats) -> Floats | None:
         """Of the risk but for L1, or None if it is not finite."""
 
@@ -38,11 +40,6 @@ class Problem:
 
     def scores(self, w: Floats, out: Floats, probabilities: bool = False) -> bool:
         """Write the margins or the probabilities, and tell whether every margin was finite."""
-
-def plain_problem(
-    X: object, y: object, w: object, loss: object, l2: object, l1: object, intercept: object
-) -> Problem | None:
-    """The commonest arguments, which need no conversion and no error, at a fraction of the cost; else None."""
 
 def gram(
     X: Array | Sparse,

@@ -27,7 +27,7 @@ cdef extern from "fastgd.h" nogil:
     ctypedef struct fg_sample:
         int64_t count, positive
         fg_column scores, labels
-        c_bool any_labels, keep_rows
+        c_bool any_labels, keep_rows, pairs_only
         const double *weights
 
     ctypedef struct fg_precise:
@@ -49,8 +49,6 @@ cdef extern from "fastgd.h" nogil:
     fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample)
     double fg_auc(const fg_pairs *pairs, double ties)
     fg_status fg_write_placements(const fg_ranking *ranking, double *out)
-    fg_status fg_factorize(const char *records, int64_t count, int64_t size, int64_t *codes, int64_t *firsts,
-                           int64_t *distinct)
 
 cnp.import_array()
 if numpy_sort(cnp.NPY_UINT32) == NULL or numpy_sort(cnp.NPY_UINT64) == NULL:
@@ -94,14 +92,20 @@ cdef int view_sample(fg_sample *sample, labels, scores, weights) except -1:
     return 0
 
 
-cdef fg_status auc_of(const fg_sample *sample, double ties, double *result) noexcept:
+cdef fg_status auc_of(fg_sample *sample, double ties, double *result) noexcept:
     cdef fg_ranking ranking
     cdef fg_status status
+    sample.pairs_only = True
     with nogil:
         status = fg_rank(&ranking, sample)
         result[0] = fg_auc(&ranking.pairs, ties)
         fg_release(&ranking.arena)
     return status
+
+
+def is_plain_sample(labels, scores):
+    cdef fg_sample sample
+    return view_plain_sample(&sample, labels, scores)
 
 
 def plain_auc(labels, scores):
@@ -141,17 +145,3 @@ def placements(labels, scores, weights):
         fg_release(&ranking.arena)
     check(status)
     return fg_auc(&ranking.pairs, 0.5), result
-
-
-def factorize(cnp.ndarray records not None):
-    if cnp.PyArray_NDIM(records) != 1 or not cnp.PyArray_IS_C_CONTIGUOUS(records):
-        raise TypeError("records must be a contiguous column")
-    cdef int64_t count = cnp.PyArray_DIM(records, 0), size = cnp.PyArray_ITEMSIZE(records), distinct
-    cdef const char *data = cnp.PyArray_BYTES(records)
-    cdef fg_status status
-    codes, firsts = np.empty(count, np.int64), np.empty(count, np.int64)
-    cdef int64_t[::1] code_view = codes, first_view = firsts
-    with nogil:
-        status = fg_factorize(data, count, size, &code_view[0], &first_view[0], &distinct)
-    check(status)
-    return codes, firsts[:distinct]

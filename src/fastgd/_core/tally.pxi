@@ -11,6 +11,7 @@ cdef extern from "fastgd.h" nogil:
 
     fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out)
     double fg_average_precision(const fg_tally *tally)
+    double fg_partial_auc(const fg_tally *tally, double max_fpr)
     void fg_keep_corners(fg_tally *tally)
     void fg_move_origin(fg_tally *tally)
     void fg_decode_keys(uint64_t *keys, int64_t count, fg_type type)
@@ -45,6 +46,12 @@ cdef class Tally:
             result = fg_average_precision(&self.tally)
         return result
 
+    def partial_auc(self, double max_fpr):
+        cdef double result
+        with nogil:
+            result = fg_partial_auc(&self.tally, max_fpr)
+        return result
+
     def keep_corners(self):
         with nogil:
             fg_keep_corners(&self.tally)
@@ -76,9 +83,11 @@ def restore_tally(table):
 
 
 cdef Tally blank_tally(int64_t count, bint low):
-    table = np.empty((5 if low else 3, count + 1))
-    table[:, 0] = 0
-    return Tally(table)
+    cdef Tally result = Tally(np.empty((5 if low else 3, count + 1)))
+    result.tally.keys[-1], result.tally.positives[-1], result.tally.negatives[-1] = 0, 0, 0
+    if low:
+        result.tally.positives_low[-1], result.tally.negatives_low[-1] = 0, 0
+    return result
 
 
 def tally(labels, scores, weights, bint precise=False):

@@ -77,7 +77,9 @@ class Newton:
 
     def _renewal_pays(self, gain: float, goal: float) -> bool:
         risk, width = self.risk, self.risk.shape[1]
-        cost = (self.sampler.rows_for(risk.columns) * risk.gram_cost(width) + risk.factor_cost(risk.size)) / risk.pass_cost()
+        cost = (
+            self.sampler.rows_for(risk.columns) * risk.gram_cost(width) + risk.factor_cost(risk.size)
+        ) / risk.pass_cost()
         rate = gain / self.gain if self.gain > 0 else math.inf
         if risk.spec.loss == "squared":
             return not self.exact and self.age > 2 + cost and rate > 0.3 and gain > goal

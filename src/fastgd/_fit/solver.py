@@ -226,7 +226,12 @@ class _Descent:
 
 
 def solve(
-    passes: Passes, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None, only: Callable[[Risk], Method] | None = None
+    passes: Passes,
+    init: Floats | None,
+    tol: float,
+    max_iter: int,
+    watch: Watcher | None,
+    only: Callable[[Risk], Method] | None = None,
 ) -> Solution:
     """Minimise the risk of `passes`, from `init` if that is given.
 

@@ -107,7 +107,9 @@ def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None,
 
     if not abs(coordinates).max() < LARGEST:
         Risk(rows).refuse_overflow()
-    solution = solve(Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relayed(watch, raw), only)
+    solution = solve(
+        Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relayed(watch, raw), only
+    )
     solution = solution._replace(w=raw(solution.w))
     if not doubtful or solution.ending != "converged":
         return solution

@@ -1,6 +1,8 @@
 """From other libraries' containers to NumPy, without importing those libraries or narrowing a value."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,13 @@ from .._types import Array, Data, Mask
 
 def is_a(value: Data, library: str, *classes: str) -> bool:
     """Whether `value` is one of `library`'s `classes`. If it is not imported, it cannot be."""
+    return _is_subclass(type(value), library, classes)
+
+
+@functools.lru_cache(1024)
+def _is_subclass(kind: type, library: str, classes: tuple[str, ...]) -> bool:
     module = sys.modules.get(library)
-    return module is not None and any(isinstance(value, getattr(module, name, ())) for name in classes)
+    return module is not None and any(issubclass(kind, getattr(module, name, ())) for name in classes)
 
 
 def frame_columns(value: Data) -> tuple[list[Any], list[Data]] | None:
@@ -44,7 +51,7 @@ def unwrap(value: Data, name: str) -> tuple[Array, Mask | None]:
 
     Null places hold an arbitrary value of the dtype. A floating-point NaN stays in the array.
     """
-    array, missing = (value, None) if type(value) is np.ndarray else _from_container(value, name)
+    array, missing = (value, None) if type(value) is np.ndarray else _reader(type(value))(value, name)
     if array.dtype.kind in "OT":
         array, missing = _from_objects(array.astype(object, copy=False), missing)
     elif not (array.dtype.isnative and array.flags.aligned):
@@ -62,7 +69,7 @@ def check_indexes(**values: Data) -> None:
             continue
         if first is None:
             first = name
-        elif len(value) == len(values[first]) and not value.index.equals(values[first].index):
+        elif not value.index.equals(values[first].index) and len(value) == len(values[first]):
             raise ValueError(
                 f"{first} and {name} have different pandas indexes. "
                 "Align them, or pass .to_numpy() to pair the rows by position"
@@ -79,26 +86,50 @@ def common_type(arrays: list[Array]) -> np.dtype[Any]:
     return np.dtype(object)
 
 
-def _from_container(value: Data, name: str) -> tuple[Array, Mask | None]:
-    if isinstance(value, list | tuple | range):
-        return _from_sequence(value, name), None
-    if is_a(value, "numpy.ma", "MaskedArray"):
-        missing = np.ma.getmaskarray(value)
-        return np.asarray(value.data), missing if missing.any() else None
-    if is_a(value, "pandas", "Series", "Index") or is_a(value, "pandas.api.extensions", "ExtensionArray"):
-        if isinstance(value.dtype, np.dtype) or not (missing := np.asarray(value.isna())).any():
-            return np.asarray(value), None
-        return _spread(np.asarray(value[~missing]), missing)
-    if is_a(value, "polars", "Series"):
-        if not value.null_count():
-            return value.to_numpy(), None
-        return _spread(value.drop_nulls().to_numpy(), value.is_null().to_numpy())
-    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
-        if not value.null_count:
-            return np.asarray(value), None
-        return _spread(np.asarray(value.drop_null()), np.asarray(value.is_null()))
-    if is_a(value, "torch", "Tensor"):
-        return _from_tensor(value, name), None
+@functools.lru_cache(256)
+def _reader(kind: type) -> Callable[[Data, str], tuple[Array, Mask | None]]:
+    for library, classes, reader in [
+        ("builtins", ("list", "tuple", "range"), _from_sequence),
+        ("numpy.ma", ("MaskedArray",), _from_masked),
+        ("pandas", ("Series", "Index"), _from_pandas),
+        ("pandas.api.extensions", ("ExtensionArray",), _from_extension),
+        ("polars", ("Series",), _from_polars),
+        ("pyarrow", ("Array", "ChunkedArray"), _from_arrow),
+        ("torch", ("Tensor",), _from_tensor),
+    ]:
+        if _is_subclass(kind, library, classes):
+            return reader
+    return _from_other
+
+
+def _from_masked(value: Data, name: str) -> tuple[Array, Mask | None]:
+    missing = np.ma.getmaskarray(value)
+    return np.asarray(value.data), missing if missing.any() else None
+
+
+def _from_pandas(value: Data, name: str) -> tuple[Array, Mask | None]:
+    return (value.values, None) if isinstance(value.dtype, np.dtype) else _from_extension(value.array, name)
+
+
+def _from_extension(value: Data, name: str) -> tuple[Array, Mask | None]:
+    if not np.count_nonzero(missing := np.asarray(value.isna())):
+        return np.asarray(value), None
+    return _spread(np.asarray(value[~missing]), missing)
+
+
+def _from_polars(value: Data, name: str) -> tuple[Array, Mask | None]:
+    if not value.null_count():
+        return value.to_numpy(), None
+    return _spread(value.drop_nulls().to_numpy(), value.is_null().to_numpy())
+
+
+def _from_arrow(value: Data, name: str) -> tuple[Array, Mask | None]:
+    if not value.null_count:
+        return value.to_numpy(zero_copy_only=False), None
+    return _spread(np.asarray(value.drop_null()), np.asarray(value.is_null()))
+
+
+def _from_other(value: Data, name: str) -> tuple[Array, Mask | None]:
     if is_a(value, "pandas", "DataFrame") and [isinstance(t, np.dtype) for t in set(value.dtypes)] == [True]:
         return value.to_numpy(), None
     if frame := frame_columns(value):
@@ -113,27 +144,26 @@ def _from_container(value: Data, name: str) -> tuple[Array, Mask | None]:
     return array, None
 
 
-def _from_sequence(value: Data, name: str) -> Array:
+def _from_sequence(value: Data, name: str) -> tuple[Array, None]:
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: its rows differ in length") from error
     # NumPy would turn a NaN among strings into "nan", and round huge integers that stand among floats.
-    if array.dtype.kind in "US" or (array.dtype.kind == "f" and array.size and abs(array).max() >= 2**53):
-        return np.array(value, dtype=object)
-    return array
+    if array.dtype.kind in "US" or (array.dtype.kind == "f" and np.count_nonzero(abs(array) >= np.float64(2**53))):
+        return np.array(value, dtype=object), None
+    return array, None
 
 
-def _from_tensor(tensor: Data, name: str) -> Array:
+def _from_tensor(tensor: Data, name: str) -> tuple[Array, None]:
     torch = sys.modules["torch"]
-    if tensor.device.type != "cpu":
+    if not tensor.is_cpu:
         raise TypeError(f"{name} is a tensor on the {tensor.device.type} device; move it with .cpu() first")
     if tensor.layout != torch.strided:
         raise TypeError(f"{name} is a sparse tensor; pass a dense tensor or a SciPy sparse array")
-    if tensor.is_floating_point() and tensor.element_size() < 4:
+    if (dtype := tensor.dtype).is_floating_point and dtype.itemsize < 4:
         tensor = tensor.float()
-    array: Array = tensor.numpy(force=True)
-    return array
+    return tensor.numpy(force=tensor.requires_grad or tensor.is_neg() or dtype.is_complex), None
 
 
 def _from_columns(columns: list[Data], rows: int, name: str) -> tuple[Array, Mask | None]:

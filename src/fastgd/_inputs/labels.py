@@ -15,7 +15,7 @@ from .vectors import column, missing_or_nan
 class Encoded(NamedTuple):
     """`classes[codes]` is the input. `classes` is sorted and holds only values that occur.
 
-    `missing` marks nulls and NaN, if there are any; their codes are 0.
+    The codes of two classes may be bytes. `missing` marks nulls and NaN, if there are any; their codes are 0.
     """
 
     classes: Array
@@ -28,6 +28,11 @@ def encode(value: Data, name: str) -> Encoded:
 
     Only the first stage, which may give one value several numbers, touches every row.
     """
+    if two := two_labels(value):
+        rows, second = two
+        classes = unwrap(value[rows], name)[0]
+        flipped = len(rows) == 2 and classes[1] < classes[0]
+        return Encoded(classes[::-1] if flipped else classes, (~second if flipped else second).view(np.uint8), None)
     values, codes = _dictionary_of(value, name) or _factorize(value, name)
     values, null = unwrap(values, name)
     null = missing_or_nan(values, null)
@@ -40,16 +45,44 @@ def encode(value: Data, name: str) -> Encoded:
     return Encoded(classes, np.maximum(codes, 0), codes < 0)
 
 
+def two_labels(value: Data) -> tuple[list[int], Mask] | None:
+    """Where a column of one or two labels first has each, and which rows have the second. None for anything else.
+
+    That takes two comparisons, which is several times quicker than hashing the rows.
+    """
+    if type(value) is np.ndarray:
+        if value.ndim != 1 or value.dtype.kind not in "biufOT" or hasattr(value.dtype, "na_object") or not len(value):
+            return None
+    elif not (is_a(value, "polars", "Series") and _is_text(value) and len(value) and not value.null_count()):
+        return None
+    if len(value) > 4096 and not two_labels(value[:256]):
+        return None
+    if type(value) is np.ndarray and value.dtype.kind == "O":
+        first = _core.positive_rows(value, value[0])
+        return None if first is None else ([0, int(first.argmin())], ~first)
+    second = np.asarray(value != value[0])
+    row = int(second.argmax())
+    if not row:
+        return None if second[0] else ([0], second)
+    return ([0, row], second) if np.count_nonzero(np.asarray(value == value[row])) == np.count_nonzero(second) else None
+
+
 def describe(labels: Collection[Any]) -> str:
     """A short listing for an error message."""
     shown = [repr(label) for label, _ in zip(labels, range(8), strict=False)]
     return ", ".join(shown) + (f", ... ({len(labels)} in all)" if len(labels) > len(shown) else "")
 
 
+def _is_text(series: Data) -> bool:
+    return type(series.dtype).__name__ in ("String", "Categorical", "Enum")
+
+
 def _factorize(value: Data, name: str) -> tuple[Array, Array]:
-    plain = type(value) is np.ndarray and value.ndim == 1 and len(value) and value.dtype.kind == "O"
-    array, missing = (value, None) if plain else column(value, name)
-    codes, firsts = _core.factorize(np.ascontiguousarray(array))
+    plain = type(value) is np.ndarray and value.ndim == 1 and len(value) and value.dtype.kind in "OT"
+    array, missing = (value.astype(object, copy=False), None) if plain else column(value, name)
+    codes, firsts = (_core.factorize_objects if array.dtype.kind == "O" else _core.factorize)(
+        np.ascontiguousarray(array)
+    )
     if missing is not None:
         codes[missing] = -1
         return _drop_unused(array[firsts], codes)
@@ -68,7 +101,7 @@ def _dictionary_of(value: Data, name: str) -> tuple[Data, Array] | None:
             return np.asarray(values), codes
     elif is_a(value, "polars", "Series"):
         polars = sys.modules["polars"]
-        if value.dtype in (polars.String, polars.Categorical, polars.Enum):
+        if _is_text(value):
             values = value.unique().drop_nulls().cast(polars.String)
             codes = value.cast(polars.Enum(values)).to_physical().cast(polars.Int64).fill_null(-1)
             return values, codes.to_numpy()

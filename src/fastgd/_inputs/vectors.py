@@ -1,10 +1,12 @@
 """One value per row: shapes, dtypes, missing values and weights."""
 
+import math
 import numbers
 from collections.abc import Sized
 
 import numpy as np
 
+from .. import _core
 from .._types import Array, Data, Floats, Mask
 from .containers import unwrap
 
@@ -90,9 +92,10 @@ def finite(value: Data, name: str) -> Floats:
 def weights(value: Data, name: str = "sample_weight", *, may_be_zero: bool = False) -> Floats:
     """A column of finite, non-negative weights, which are not all zero unless they `may_be_zero`."""
     array = floats(value, name)
-    low, high = array.min(), array.max()
-    if not (low >= 0 and high < np.inf):
+    low, high, total, *_ = _core.summarise(array)
+    if not math.isfinite(total):
         check_finite(array, name)
+    if low < 0:
         row = (array < 0).argmax()
         raise ValueError(f"{name} has a negative value, {array[row]}, in row {row}")
     if high == 0 and not may_be_zero:
@@ -102,7 +105,7 @@ def weights(value: Data, name: str = "sample_weight", *, may_be_zero: bool = Fal
 
 def relative(weights: Floats) -> Floats:
     """`weights` in a unit, a power of two, in which their sums and products stay in range."""
-    largest = weights.max()
+    largest = _core.summarise(weights)[1]
     return weights if 1e-10 < largest < 1e10 else np.ldexp(weights, -np.frexp(largest)[1])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core, _inputs
 from .._inputs.labels import describe
 from .._types import Array, Data, Floats
-from .sample import Binary, Rows, comparable, warn_undefined
+from .sample import Binary, Rows, comparable, small_binary, warn_undefined
 
 _AVERAGES = ("macro", "weighted", "micro", "samples", None)
 
@@ -75,22 +75,20 @@ def auc(  # type: ignore[misc]
     >>> fastgd.auc(["ham", "spam", "ham"], [0.2, 0.7, 0.9], pos_label="spam")
     0.5
     """
-    if sample_weight is pos_label is max_fpr is labels is None:
-        usual = (ties, multi_class, average, nan_policy) == (0.5, "ovr", "macro", "raise")
-        if usual and (result := _core.plain_auc(y_true, y_score)) is not None:
-            return result
+    usual = labels is None and (multi_class, average) == ("ovr", "macro") and nan_policy in ("raise", "omit")
+    plain = usual and sample_weight is pos_label is max_fpr is None and ties == 0.5
+    if plain and (result := _core.plain_auc(y_true, y_score)) is not None:
+        return result
     area = _Area(ties, max_fpr)
+    if usual and nan_policy == "raise" and (sample := small_binary(y_true, y_score, sample_weight, pos_label)):
+        return area.of(sample)
     _inputs.choice(multi_class, "multi_class", ("ovr", "ovo"))
     _inputs.choice(average, "average", _AVERAGES)
     rows = Rows(nan_policy, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
     scores, missing = _inputs.unwrap(y_score, "y_score")
     if scores.ndim != 2 or scores.shape[1] == 1:
         column = scores if missing is None else np.ma.array(scores, mask=missing)
-        with Binary(rows, y_true, {"y_score": column}, sample_weight, pos_label) as sample:
-            value = area(sample.labels, sample.scores[0], sample.relative_weights())
-        if value != value:
-            warn_undefined()
-        return value
+        return area.of(Binary.of(rows, y_true, {"y_score": column}, sample_weight, pos_label))
 
     if pos_label is not None:
         raise ValueError("pos_label needs a single column of scores; `labels` names the columns of a table")
@@ -132,18 +130,15 @@ class _Area:
         if self.max_fpr == 1:
             return _core.auc(labels, scores, weights, self.ties, positive)
         tally, whole = _core.tally(labels if positive is None else labels == positive, scores, weights)
-        if whole != whole:
-            return whole
-        _, positives, negatives = tally.table
-        # In units of the cut, so that a tiny max_fpr loses nothing.
-        end = int(np.searchsorted(negatives, self.max_fpr * negatives[-1], side="right"))
-        end = min(end, len(negatives) - 1)
-        x, y = negatives[: end + 1] / negatives[-1], positives[: end + 1] / positives[-1]
-        if x[-1] > self.max_fpr:
-            y[-1] = y[-2] + (y[-1] - y[-2]) * (self.max_fpr - x[-2]) / (x[-1] - x[-2])
-            x[-1] = self.max_fpr
-        height, chance = float((np.diff(x) / self.max_fpr * (y[1:] + y[:-1])).sum() / 2), self.max_fpr / 2
-        return (1 + (height - chance) / (1 - chance)) / 2
+        return tally.partial_auc(self.max_fpr) if whole == whole else whole
+
+    def of(self, sample: Binary) -> float:
+        """For the public function to return."""
+        with sample:
+            value = self(sample.labels, sample.scores[0], sample.relative_weights())
+        if value != value:
+            warn_undefined(stacklevel=4)
+        return value
 
 
 def _truth(rows: Rows, y_true: Data, labels: Data, columns: int) -> Array:

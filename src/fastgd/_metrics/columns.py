@@ -74,7 +74,7 @@ def auc_columns(
     (table,) = tables({"X": X}, rows.omit)
     _inputs.matrix_shape(table.shape, "X")
     rows.add("X", np.broadcast_to(0, table.shape[0]), None)
-    sample = Binary(rows, y_true, {}, sample_weight, pos_label, checked=True)
+    sample = Binary.of(rows, y_true, {}, sample_weight, pos_label, checked=True)
     labels, weights = sample.labels, sample.relative_weights()
     if rows.dropped is not None:  # weight 0 leaves a row out without a copy of X
         kept, labels, weights = ~rows.dropped, np.zeros(table.shape[0], bool), np.zeros(table.shape[0])

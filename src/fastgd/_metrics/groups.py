@@ -50,7 +50,7 @@ def _numbered(groups: Data, rows: Rows) -> tuple[Array, Array, int]:
                 low,
             )
     keys, codes, missing = _inputs.encode(groups, "groups")
-    return keys, rows.add("groups", codes, missing), 0
+    return keys, rows.add("groups", codes.astype(np.int64, copy=False), missing), 0
 
 
 def auc_by_group(
@@ -81,7 +81,7 @@ def auc_by_group(
     ties = _inputs.number(ties, "ties", high=1, ends="[]")
     rows = Rows(nan_policy, y_true=y_true, y_score=y_score, groups=groups, sample_weight=sample_weight)
     keys, codes, lowest = _numbered(groups, rows)
-    with Binary(rows, y_true, {"y_score": y_score}, sample_weight, pos_label) as sample:
+    with Binary.of(rows, y_true, {"y_score": y_score}, sample_weight, pos_label) as sample:
         weights = sample.relative_weights()
         table = _core.rank_groups(sample.labels, sample.scores[0], weights, rows.kept(codes), lowest, len(keys), ties)
     sizes = table[1] + table[2]

@@ -207,7 +207,7 @@ def auc_test(
     _inputs.choice(alternative, "alternative", ALTERNATIVES)
     scores = {"score_a": score_a, "score_b": score_b}
     rows = Rows(nan_policy, y_true=y_true, sample_weight=sample_weight, **scores)
-    with Binary(rows, y_true, scores, sample_weight, pos_label).drop_weightless() as sample:
+    with Binary.of(rows, y_true, scores, sample_weight, pos_label).drop_weightless() as sample:
         _check_counts(sample)
         weights = sample.weights
         (first, gaps), (second, others) = (_core.placements(sample.labels, s, weights) for s in sample.scores)

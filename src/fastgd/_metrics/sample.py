@@ -1,5 +1,6 @@
 """The checked arguments that all ranking metrics share: labels, scores, weights and what to do about NaN."""
 
+import operator
 import warnings
 from collections.abc import Collection
 from types import TracebackType
@@ -14,6 +15,7 @@ from .._types import Array, Data, Floats, Mask
 
 ONE_CLASS = "y_true has only one class"
 _READABLE = "?bBhHiIlLqQfd"
+_SMALL = 1000
 
 
 def omits(nan_policy: str) -> bool:
@@ -115,8 +117,15 @@ class Binary:
     found : the labels that occur, if `checked`
     """
 
-    def __init__(
-        self,
+    def __init__(self, labels: Array, scores: dict[str, Array], weights: Floats | None) -> None:
+        self.labels, self.names, self.scores, self.weights = labels, list(scores), list(scores.values()), weights
+        self.levels: list[Array | None] = [None] * len(scores)
+        self.dtype = self.scores[0].dtype if scores else None  # that of the scores as they were given
+        self.found: list[Any] = []
+
+    @classmethod
+    def of(
+        cls,
         rows: Rows,
         y_true: Data,
         scores: dict[str, Data],
@@ -125,41 +134,30 @@ class Binary:
         *,
         checked: bool = False,
         may_be_empty: bool = False,
-    ) -> None:
-        self.names, self.pos_label = list(scores), pos_label
-        labels, classes = self._add_labels(rows, y_true, checked)
-        self.scores: list[Array] = []
-        self.levels: list[Array | None] = []
+    ) -> Self:
+        """From the caller's arguments."""
+        labels, classes = _labels(rows, y_true, checked or pos_label is not None)
+        arrays, levels, dtype = {}, [], None
         for name, value in scores.items():
             array, missing = _inputs.column(value, name)
-            self.dtype = array.dtype
-            array, levels = comparable(array, name)
-            self.scores.append(rows.add(name, array, missing))
-            self.levels.append(levels)
-        self.weights = rows.weights(sample_weight)
-        self.found: list[Any] = []
-        if rows.dropped is not None:
-            labels, *self.scores = map(rows.kept, [labels, *self.scores])
-            self.weights = None if self.weights is None else rows.kept(self.weights)
+            dtype, (array, ranked) = array.dtype, comparable(array, name)
+            arrays[name] = rows.add(name, array, missing)
+            levels.append(ranked)
+        weights = rows.weights(sample_weight)
+        weights = None if weights is None else rows.kept(weights)
         if not may_be_empty:
-            rows.refuse_nothing_left(self.weights)
+            rows.refuse_nothing_left(weights)
+        sample = cls(rows.kept(labels), {name: rows.kept(array) for name, array in arrays.items()}, weights)
+        sample.levels, sample.dtype = levels, dtype
         if classes is not None:
-            self.found = (classes if rows.dropped is None else classes[np.unique(labels)]).tolist()
-            positive, every = positive_label(self.found, pos_label), classes.tolist()
-            labels = labels == (every.index(positive) if positive in every else -1)
-        self.labels = labels
-
-    def _add_labels(self, rows: Rows, y_true: Data, checked: bool) -> tuple[Array, Array | None]:
-        if self.pos_label is None and not checked:
-            array, missing = _inputs.column(y_true, "y_true")
-            if array.dtype.char in _READABLE:
-                return rows.add("y_true", array, missing), None
-        classes, codes, missing = _inputs.encode(y_true, "y_true")
-        return rows.add("y_true", codes, missing), classes
+            sample.found = (classes if rows.dropped is None else classes[np.unique(sample.labels)]).tolist()
+            positive, every = positive_label(sample.found, pos_label), classes.tolist()
+            sample.labels = sample.labels == (every.index(positive) if positive in every else -1)
+        return sample
 
     def drop_weightless(self) -> Self:
         """Weight 0 is no row, so its score must not become a threshold."""
-        if self.weights is not None and not self.weights.all():
+        if self.weights is not None and len(self.weights) and _core.summarise(self.weights)[3]:
             self.explain()
             kept = self.weights > 0
             self.labels, self.weights, *self.scores = (a[kept] for a in [self.labels, self.weights, *self.scores])
@@ -187,9 +185,41 @@ class Binary:
                 raise cause from None
 
 
+def _labels(rows: Rows, y_true: Data, encoded: bool) -> tuple[Array, Array | None]:
+    """Labels that the core can check, or else codes and their classes."""
+    if not encoded:
+        array, missing = _inputs.column(y_true, "y_true")
+        if array.dtype.char in _READABLE:
+            return rows.add("y_true", array, missing), None
+    classes, codes, missing = _inputs.encode(y_true, "y_true")
+    return rows.add("y_true", codes, missing), classes
+
+
+def small_binary(y_true: Data, y_score: Data, sample_weight: Data, pos_label: Any) -> Binary | None:
+    """`Binary` in a few microseconds, for a small sample with nothing missing or unusual. Otherwise None."""
+    if not 0 < operator.length_hint(y_score) <= _SMALL >= operator.length_hint(y_true):
+        return None
+    if not (type(y_true) is type(y_score) is np.ndarray):
+        _inputs.check_indexes(y_true=y_true, y_score=y_score, sample_weight=sample_weight)
+        (y_score, missing), (y_true, unlabelled) = _inputs.unwrap(y_score, "y_score"), _inputs.unwrap(y_true, "y_true")
+        if not (missing is unlabelled is None):
+            return None
+    if y_score.shape[1:] == (1,):
+        y_true, y_score = y_true[:, 0] if y_true.shape[1:] == (1,) else y_true, y_score[:, 0]
+    if pos_label is not None:
+        if (y_true := _core.positive_rows(y_true, pos_label)) is None:
+            return None
+    if not _core.is_plain_sample(y_true, y_score):
+        return None
+    weights = None if sample_weight is None else _inputs.weights(sample_weight)
+    return Binary(y_true, {"y_score": y_score}, weights) if weights is None or len(weights) == len(y_true) else None
+
+
 def binary(
     y_true: Data, y_score: Data, sample_weight: Data, pos_label: Any, nan_policy: str, **options: bool
 ) -> Binary:
     """`Binary` for the usual call, with one column of scores."""
+    if nan_policy == "raise" and not options and (sample := small_binary(y_true, y_score, sample_weight, pos_label)):
+        return sample
     rows = Rows(nan_policy, y_true=y_true, y_score=y_score, sample_weight=sample_weight)
-    return Binary(rows, y_true, {"y_score": y_score}, sample_weight, pos_label, **options)
+    return Binary.of(rows, y_true, {"y_score": y_score}, sample_weight, pos_label, **options)

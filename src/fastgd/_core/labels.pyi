@@ -1,0 +1,10 @@
+from .._types import Array
+
+def factorize(records: Array) -> tuple[Array, Array]:
+    """The code of each record, by its bytes, and the first row of each code."""
+
+def factorize_objects(items: Array) -> tuple[Array, Array]:
+    """The same for Python objects: strings and integers by value, and any others by identity."""
+
+def positive_rows(labels: Array, positive: object) -> Array | None:
+    """Which rows are `positive`, if it and one other string or integer are the labels; else None."""

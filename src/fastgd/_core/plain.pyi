@@ -1,0 +1,15 @@
+from .._types import Floats
+from .linear import Problem
+
+def plain_problem(
+    X: object,
+    y: object,
+    w: object,
+    loss: object,
+    l2: object,
+    l1: object,
+    intercept: object,
+    delta: object,
+    in_place: bool,
+) -> tuple[Problem, Floats, Floats] | None:
+    """For a small unweighted problem in plain arrays: it, y as float64, and a float64 copy of w. Otherwise None."""
