@@ -199,11 +199,12 @@ def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, ste
     From a start near the optimum, rounding, or SGD's noise, can multiply a tiny risk. So the start counts as at
     least a share of the risk at zero.
     """
-    floor = abs(objective.problem.risk_at_zero()) * (0.1 if batch else 1e-8 if objective.narrow else 1e-16)
+    at_zero = objective.problem.risk_at_zero()
+    floor = abs(at_zero) * (0.1 if batch else 1e-8 if objective.narrow else 1e-16)
     if batch is not None:
         if run.risk <= 9 * floor and objective.loss != "poisson":
             return
-        first_risk = objective.problem.risk(start)
+        first_risk = objective.problem.risk(start) if np.count_nonzero(start) or not math.isfinite(run.risk) else at_zero
     if run.risk - first_risk <= 9 * max(abs(first_risk), floor):
         return
     if not math.isfinite(first_risk):

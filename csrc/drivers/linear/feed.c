@@ -19,8 +19,11 @@ void fg_open_feed(fg_feed *feed, const fg_problem *problem, const fg_options *op
     if (options->sampling != FG_CYCLIC && fg_beyond_cache(X) && longest >= 16 && fg_row_length(X) * size <= 2048 &&
         values <= 1 << 17)
         feed->workers = fg_workers(sparse ? 2 : PIECES);
-    if (feed->workers == 1)
+    if (feed->workers == 1) {
+        feed->workers = fg_workers(options->sampling != FG_CYCLIC && fg_min(longest, X->rows / 4) >= 1024 ? 2 : 1);
         return;
+    }
+    feed->pieces = sparse ? 1 : PIECES;
     int64_t rows = longest + FG_LOOKAHEAD, capacity = sparse ? 3 * values : rows * X->columns;
     for (int b = 0; b < 2; b++)
         feed->buffers[b] = (fg_gathered){
@@ -64,7 +67,7 @@ static void draw(fg_feed *feed, int64_t needed)
 
 typedef struct {
     fg_feed *feed;
-    int64_t rows, next, pieces;
+    int64_t rows, next;
     fg_consumer *learn;
     void *context;
     fg_status status;
@@ -98,11 +101,11 @@ static void run_task(void *context, int64_t task, int worker)
     if (task == 0) {
         learn_current(s);
     } else if (task == 1) {
-        draw(feed, feed->used + s->rows + 2 * s->next + FG_LOOKAHEAD);
+        draw(feed, feed->used + s->rows + (feed->pieces ? 2 : 1) * s->next + FG_LOOKAHEAD);
     } else {
-        int64_t first = s->next * (task - 2) / s->pieces, end = s->next * (task - 1) / s->pieces;
+        int64_t first = s->next * (task - 2) / feed->pieces, end = s->next * (task - 1) / feed->pieces;
         fg_block block = {first, end - first, feed->order + feed->used + s->rows, 0};
-        if (!fg_steps(feed->problem->X.single)->gather(feed->problem, &block, &feed->buffers[feed->ready == 0]))
+        if (!fg_gather(feed->problem->X.single)->gather(feed->problem, &block, &feed->buffers[feed->ready == 0]))
             s->fits = false; /* only a sparse stretch, which is one piece */
     }
 }
@@ -111,10 +114,10 @@ fg_status fg_feed_rows(fg_feed *feed, int64_t rows, int64_t next, fg_consumer *l
 {
     rows = fg_min(rows, feed->length - feed->used);
     next = feed->workers > 1 && next >= 16 ? fg_min(next, feed->length - feed->used - rows) : 0;
-    stretch s = {feed, rows, next, feed->problem->X.layout == FG_SPARSE ? 1 : PIECES, learn, context, FG_OK, true};
-    draw(feed, feed->used + rows + next + FG_LOOKAHEAD);
-    fg_status status = fg_parallel_for(next ? 2 + s.pieces : 1, feed->workers, run_task, &s);
-    feed->ready = next && s.fits ? feed->ready == 0 : -1;
+    stretch s = {feed, rows, next, learn, context, FG_OK, true};
+    draw(feed, feed->used + rows + (feed->pieces ? next : 0) + FG_LOOKAHEAD);
+    fg_status status = fg_parallel_for(next ? 2 + feed->pieces : 1, feed->workers, run_task, &s);
+    feed->ready = next && feed->pieces && s.fits ? feed->ready == 0 : -1;
     feed->used += rows;
     if (feed->used == feed->length)
         feed->used = feed->drawn = 0;

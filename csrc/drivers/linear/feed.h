@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "drivers/linear/run.h"
-#include "kernels/linear/steps.h"
+#include "kernels/linear/gather.h"
 
 typedef struct {
     const fg_problem *problem;
@@ -16,7 +16,7 @@ typedef struct {
     int64_t drawn, used;    /* `used` is back at 0 when an epoch has ended */
     uint64_t draws;
 
-    int workers;
+    int workers, pieces; /* with no pieces, a second worker only draws */
     fg_gathered buffers[2];
     int64_t *in_order;
     int ready; /* which buffer holds the next stretch, or -1 */

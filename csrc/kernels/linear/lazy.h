@@ -47,11 +47,16 @@ FG_INLINE double fg_missed_sum(const fg_iterate *it, int64_t column, double v)
         return v * last->scales;
     const fg_log_entry *then = it->log + (int64_t)it->marks[column];
     double reach = fabs(v) + then->threshold;
-    if (last->threshold >= reach) { /* v got to zero on the way: bisect for when */
-        const fg_log_entry *zero = last;
-        for (last = then; zero - last > 1;) {
-            const fg_log_entry *middle = last + (zero - last) / 2;
-            *(middle->threshold < reach ? &last : &zero) = middle;
+    /* If v got to zero on the way, find when. The thresholds rise almost evenly, so a few guesses from their slope
+     * usually save the cache misses of bisecting. */
+    if (last->threshold >= reach) {
+        const fg_log_entry *zero = last, *probe = last = then;
+        for (int guesses = 5; zero - last > 1; guesses--) {
+            double place = (double)(zero - last) / 2;
+            if (guesses > 0)
+                place = (double)(probe - last) + (reach - probe->threshold) / (probe[1].threshold - probe->threshold);
+            probe = last + (place > 1 ? (int64_t)fmin(place, (double)(zero - last - 1)) : 1);
+            *(probe->threshold < reach ? &last : &zero) = probe;
         }
     }
     return copysign(reach * (last->scales - then->scales) - (last->products - then->products), v);

@@ -31,7 +31,9 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
         const stored *x[4];
         vreal sums[4];
         FG_UNROLLED (int r = 0; r < 4; r++) {
-            if (picked)
+            if (picked && whole >= 12) /* four long rows at once keep the hardware fetching */
+                prefetch_bytes(line(set, true, i + 4, r), 128);
+            else if (picked)
                 prefetch_picks(DENSE, set->X, set->picks + i + r);
             x[r] = line(set, picked, i, r);
             sums[r] = (vreal){0};

@@ -104,7 +104,14 @@ FG_INLINE void prefetch_picks(storage kind, const fg_matrix *X, const int64_t *p
 {
     if (kind == DENSE) {
         int64_t bytes = X->columns * (int64_t)sizeof(stored);
-        prefetch_bytes(dense_row(X, picks[bytes <= 256 ? 16 : bytes <= 1024 ? 6 : 2]), fg_min(bytes, 2048));
+        if (bytes <= 256 || bytes > 1536) {
+            prefetch_bytes(dense_row(X, picks[bytes <= 256 ? 16 : 2]), fg_min(bytes, 2048));
+            return;
+        }
+        /* One line from each of several rows arrives sooner than all the lines of one. */
+        __builtin_prefetch((const char *)dense_row(X, picks[3]) + bytes - 1);
+        for (int64_t line = (bytes - 1) / 64, ahead = 4; line >= 0; line--, ahead++)
+            __builtin_prefetch((const char *)dense_row(X, picks[ahead]) + 64 * line);
         return;
     }
     int64_t index_size = kind == CSR64 ? 8 : 4;
@@ -113,4 +120,15 @@ FG_INLINE void prefetch_picks(storage kind, const fg_matrix *X, const int64_t *p
     int64_t count = fg_min(entries.end - entries.begin, 128);
     prefetch_bytes((const char *)X->pattern.indices + entries.begin * index_size, count * index_size);
     prefetch_bytes((const stored *)X->values + entries.begin, count * (int64_t)sizeof(stored));
+}
+
+/* The same, with what the problem holds for each row. */
+FG_INLINE void prefetch_rows(storage kind, const fg_problem *p, const int64_t *picks)
+{
+    prefetch_picks(kind, &p->X, picks);
+    __builtin_prefetch(p->y + picks[16]);
+    if (p->weights)
+        __builtin_prefetch(p->weights + picks[16]);
+    if (p->offsets)
+        __builtin_prefetch(p->offsets + picks[16] * p->outputs);
 }

@@ -119,16 +119,6 @@ static void update_lazily(fg_iterate *it, double step, const fg_block *block, co
     BY_STORAGE(&it->problem->X, update_lazily_of, it, it->problem->outputs, step, block, slopes, stride);
 }
 
-FG_INLINE void prefetch_rows(storage kind, const fg_problem *p, const int64_t *picks)
-{
-    prefetch_picks(kind, &p->X, picks);
-    __builtin_prefetch(p->y + picks[16]);
-    if (p->weights)
-        __builtin_prefetch(p->weights + picks[16]);
-    if (p->offsets)
-        __builtin_prefetch(p->offsets + picks[16] * p->outputs);
-}
-
 /* With many columns the coefficients themselves miss the cache. */
 FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t row)
 {
@@ -142,6 +132,14 @@ FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t
         if (it->sum)
             __builtin_prefetch(it->sum + j);
     }
+}
+
+FG_INLINE void prefetch_log(storage kind, const fg_iterate *it, int64_t row)
+{
+    const fg_matrix *X = &it->problem->X;
+    fg_span entries = entries_of(kind, X, row);
+    for (int64_t e = entries.begin; e < entries.end; e++)
+        __builtin_prefetch(&it->log[(int64_t)it->marks[column_of(kind, X, entries, e)]].products);
 }
 
 FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *steps, const fg_loss_kernels *losses,
@@ -160,6 +158,8 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
         prefetch_rows(kind, &p, steps->picks + i);
         if (kind != DENSE && width > 1 << 15)
             prefetch_coefficients(kind, it, steps->picks[i + 2]);
+        if (kind != DENSE && width > 1 << 15 && it->marks && it->sum)
+            prefetch_log(kind, it, steps->picks[i + 1]);
         if (kind != DENSE && it->marks)
             catch_up_row(kind, it, outputs, row);
 
@@ -268,40 +268,4 @@ static int64_t rows(fg_iterate *it, const fg_row_steps *steps, const fg_loss_ker
                                  : BY_STORAGE(&problem->X, rows_of, it, steps, losses, problem->outputs);
 }
 
-FG_INLINE bool gather_of(storage kind, const fg_problem *p, const fg_block *block, const fg_gathered *to)
-{
-    const int64_t *picks = block->picks;
-    int64_t filled = kind == DENSE ? block->first * p->X.columns : 0;
-    for (int64_t i = block->first; i < block->first + block->count; i++) {
-        prefetch_rows(kind, p, picks + i);
-        fg_span entries = entries_of(kind, &p->X, picks[i]);
-        int64_t length = entries.end - entries.begin;
-        if (filled + length > to->capacity)
-            return false;
-        memcpy((stored *)to->values + filled, (const stored *)p->X.values + entries.begin,
-               (size_t)length * sizeof(stored));
-        if (kind != DENSE) {
-            size_t size = kind == CSR64 ? 8 : 4;
-            memcpy((char *)to->indices + filled * size, (const char *)p->X.pattern.indices + entries.begin * size,
-                   length * size);
-            if (kind == CSR64)
-                ((int64_t *)to->indptr)[i + 1] = filled + length;
-            else
-                ((int32_t *)to->indptr)[i + 1] = (int32_t)(filled + length);
-        }
-        filled += length;
-        to->y[i] = p->y[picks[i]];
-        if (p->weights)
-            to->weights[i] = p->weights[picks[i]];
-        for (int64_t c = 0; p->offsets && c < p->outputs; c++)
-            to->offsets[i * p->outputs + c] = p->offsets[picks[i] * p->outputs + c];
-    }
-    return true;
-}
-
-static bool gather(const fg_problem *problem, const fg_block *block, const fg_gathered *to)
-{
-    return BY_STORAGE(&problem->X, gather_of, problem, block, to);
-}
-
-const fg_step_kernels FG_TABLE = {update, rows, catch_up, update_lazily, gather};
+const fg_step_kernels FG_TABLE = {update, rows, catch_up, update_lazily};

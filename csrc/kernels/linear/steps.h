@@ -13,13 +13,6 @@ typedef struct {
 
 enum { FG_ROW_STRIDE = 8 };
 
-/* Room for a copy of some rows of a problem. */
-typedef struct {
-    void *values, *indices, *indptr;
-    int64_t capacity; /* of `values` */
-    double *y, *weights, *offsets;
-} fg_gathered;
-
 typedef struct {
     /* One update of each output from its dense gradient, which is factor · values and leaves out l2. */
     void (*update)(fg_iterate *it, double step, double factor, const double *values);
@@ -29,8 +22,6 @@ typedef struct {
     void (*catch_up)(fg_iterate *it, const fg_block *block);
     /* Lazy iterates: one update from the slopes of the rows, which lie `stride` apart for each output. */
     void (*update_lazily)(fg_iterate *it, double step, const fg_block *block, const double *slopes, int64_t stride);
-    /* Copies the picked rows to the same places of `to`, and tells whether they fit. Sparse rows start at 0. */
-    bool (*gather)(const fg_problem *problem, const fg_block *block, const fg_gathered *to);
 } fg_step_kernels;
 
 FG_DISPATCH(fg_step_kernels, steps_f64)
