@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/blas.h"
+#include "base/convert.h"
 #include "base/factorize.h"
 #include "base/interrupt.h"
 #include "base/pool.h"

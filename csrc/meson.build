@@ -14,8 +14,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 core_sources = files(
-  'base/arena.c', 'base/blas.c', 'base/factorize.c', 'base/interrupt.c', 'base/pool.c', 'base/slices.c',
-  'base/sort.c', 'base/sparse.c', 'base/transpose.c', 'dispatch.c',
+  'base/arena.c', 'base/blas.c', 'base/convert.c', 'base/factorize.c', 'base/interrupt.c', 'base/pool.c',
+  'base/slices.c', 'base/sort.c', 'base/sparse.c', 'base/transpose.c', 'dispatch.c',
 )
 # Each entry is [name, source, flags], and is compiled once per instruction set.
 kernel_units = []

@@ -41,7 +41,8 @@ static void run(void *context, int64_t index, int worker)
 fg_status fg_each_slice(const fg_slicing *plan, int workers, fg_slice_task *task, void *context)
 {
     fg_status status = FG_OK;
-    for (job work = {plan, fg_max(plan->bands, 1), 0, task, context}; !status && work.round < plan->rounds; work.round++)
+    for (job work = {plan, fg_max(plan->bands, 1), 0, task, context}; !status && work.round < plan->rounds;
+         work.round++)
         status = work.round && fg_interrupted() ? FG_INTERRUPTED
                                                 : fg_parallel_for(plan->chunks * work.bands, workers, run, &work);
     return status;

@@ -82,7 +82,8 @@ fg_status fg_transpose(const fg_pattern *pattern, bool sorted, const fg_transpos
 {
     /* The sort is stable, so the cutting changes nothing. */
     job work = {pattern, arrays, .by_strips = sorted && pattern->lines <= 1024 && pattern->width > 16 * pattern->lines};
-    int64_t copies = work.by_strips ? 1 : fg_workers(fg_min(pattern->stored >> 15, pattern->stored / pattern->width / 8));
+    int64_t copies =
+        work.by_strips ? 1 : fg_workers(fg_min(pattern->stored >> 15, pattern->stored / pattern->width / 8));
     fg_slicing plan = {pattern->lines, copies, .rounds = 1 + (pattern->stored / copies >> 22)};
     if (work.by_strips)
         plan = (fg_slicing){pattern->width, 1 + pattern->stored / (STRIP_ENTRIES + 64 * pattern->lines), .rounds = 1};

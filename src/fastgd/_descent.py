@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _inputs
+from . import _inputs
 from ._errors import ConvergenceWarning
 from ._objective import Objective, refuse_overflow
 from ._run import Run, Steps, descend

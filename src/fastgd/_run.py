@@ -204,7 +204,9 @@ def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, ste
     if batch is not None:
         if run.risk <= 9 * floor and objective.loss != "poisson":
             return
-        first_risk = objective.problem.risk(start) if np.count_nonzero(start) or not math.isfinite(run.risk) else at_zero
+        first_risk = (
+            objective.problem.risk(start) if np.count_nonzero(start) or not math.isfinite(run.risk) else at_zero
+        )
     if run.risk - first_risk <= 9 * max(abs(first_risk), floor):
         return
     if not math.isfinite(first_risk):

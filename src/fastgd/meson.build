@@ -20,6 +20,7 @@ py.install_sources(
   '_core/__init__.pyi',
   '_core/algebra.pyi',
   '_core/batches.pyi',
+  '_core/columns.pyi',
   '_core/descent.pyi',
   '_core/labels.pyi',
   '_core/linear.pyi',

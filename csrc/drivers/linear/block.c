@@ -32,7 +32,9 @@ typedef struct {
 FG_INLINE source source_of(const fg_desk *desk, const fg_block *block)
 {
     const fg_problem *problem = desk->problem;
-    source from = {problem->X, *block, problem->outputs > 1 && problem->X.layout != FG_SPARSE,
+    source from = {problem->X,
+                   *block,
+                   problem->outputs > 1 && problem->X.layout != FG_SPARSE,
                    {problem->outputs, fg_width(problem), desk->stride}};
     if (desk->staged) {
         from.X = (fg_matrix){FG_BY_ROWS, false, block->count, from.X.columns, desk->staged, .stride = from.X.columns};
@@ -47,7 +49,8 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
     const fg_problem *problem = desk->problem;
     int64_t width = fg_width(problem), count = block->count, columns = problem->X.columns;
     if (desk->staged)
-        fg_stage(problem->X.single)->copy(&problem->X, block, &(fg_view){.count = columns}, NULL, desk->staged, columns);
+        fg_stage(problem->X.single)
+            ->copy(&problem->X, block, &(fg_view){.count = columns}, NULL, desk->staged, columns);
     source from = source_of(desk, block);
     const fg_product_kernels *products = fg_products(from.X.single, narrow_w);
     const char *coefficients = narrow_w ? (const char *)narrow_w : (const char *)w;
@@ -151,6 +154,7 @@ void fg_add_gradient(const fg_desk *desk, const fg_block *block, bool narrow, vo
     if (from.by_classes)
         fg_classes(from.X.single, narrow)->accumulate(&from.X, &from.block, from.shape, desk->z, sums);
     for (int64_t c = 0; !from.by_classes && c < from.shape.outputs; c++)
-        fg_products(from.X.single, narrow)->accumulate(&from.X, &from.block, desk->z + c * desk->stride,
-                                                       (char *)sums + c * from.shape.width * (narrow ? 4 : 8));
+        fg_products(from.X.single, narrow)
+            ->accumulate(&from.X, &from.block, desk->z + c * desk->stride,
+                         (char *)sums + c * from.shape.width * (narrow ? 4 : 8));
 }

@@ -28,7 +28,8 @@ double fg_norm(const double *x, int64_t count)
 fg_status fg_top_eigenvalue(const fg_problem *problem, const double *gram, int64_t enough, double *top)
 {
     fg_problem quadratic = fg_quadratic(problem);
-    int64_t width = fg_width(problem), all = problem->X.rows, rows = all / 4 > enough && fg_is_by_rows(&problem->X) ? enough : all;
+    int64_t width = fg_width(problem), all = problem->X.rows,
+            rows = all / 4 > enough && fg_is_by_rows(&problem->X) ? enough : all;
     fg_arena arena = {0};
     fg_pass pass;
     if (!gram)

@@ -8,7 +8,11 @@
 /* The problem whose summed gradient at v is Σ sᵢ·xᵢxᵢᵀ·v, with a 1 in each xᵢ for any intercept. */
 FG_INLINE fg_problem fg_quadratic(const fg_problem *problem)
 {
-    return (fg_problem){.X = problem->X, .weights = problem->weights, .loss = {FG_SQUARED, 0, 0}, .outputs = 1, .intercept = problem->intercept};
+    return (fg_problem){.X = problem->X,
+                        .weights = problem->weights,
+                        .loss = {FG_SQUARED, 0, 0},
+                        .outputs = 1,
+                        .intercept = problem->intercept};
 }
 
 /* |x|₂, also where its square is out of range. */

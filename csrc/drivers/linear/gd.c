@@ -63,7 +63,8 @@ static fg_status set_goal(descent *d)
     fg_status status = FG_OK;
     if (fg_vectors()->sum_abs(d->it.w, size) > 0) {
         memset(d->before, 0, bytes_of(d));
-        status = fg_direct_form.evaluate(&d->form, &(fg_position){.w = d->before, .gradient = d->gradient_before}, false);
+        status =
+            fg_direct_form.evaluate(&d->form, &(fg_position){.w = d->before, .gradient = d->gradient_before}, false);
         at_zero = distance_from_optimality(d, d->before, d->gradient_before);
     }
     d->goal = d->options->tolerance * (at_zero > 0 && isfinite(at_zero) ? at_zero : at_start);
@@ -219,7 +220,8 @@ static fg_status descend(descent *d)
         outcome->step = d->step;
         outcome->updates++;
         status = update(d, factors[k % SCHEDULED], k + 1 == options->updates || fg_trace_due(options, outcome));
-        bool quick = (d->form.method == &fg_gram_form || d->form.method == &fg_row_space_form) && fg_size(&d->form.shape) < 500;
+        bool quick =
+            (d->form.method == &fg_gram_form || d->form.method == &fg_row_space_form) && fg_size(&d->form.shape) < 500;
         if (!status && (!quick || k % 64 == 0) && fg_interrupted())
             status = FG_INTERRUPTED;
     }

@@ -189,7 +189,8 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
     fg_arena arena = {0};
     if (request->X.layout == FG_SPARSE && request->view.columns)
         work.request.view.positions = positions_of(request, &arena);
-    work.partials = (work.plan.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.plan.chunks * work.area, sizeof(double));
+    work.partials =
+        (work.plan.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.plan.chunks * work.area, sizeof(double));
     work.scratch = fg_take(&arena, workers, sizeof(scratch));
     for (int worker = 0; !arena.failed && worker < workers; worker++)
         work.scratch[worker] = (scratch){

@@ -8,5 +8,6 @@
 #include "drivers/linear/moments.h"
 #include "drivers/linear/online.h"
 #include "drivers/linear/pass.h"
+#include "drivers/linear/reflections.h"
 #include "drivers/linear/run.h"
 #include "kernels/linear/vectors.h"

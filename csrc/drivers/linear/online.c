@@ -36,11 +36,9 @@ static void exchange(const fg_learner_state *state, int64_t fields, const int64_
             else
                 row->fields[f * row->stride + i] = stored[f];
     }
-    for (int64_t i = row->count; !back && i < row->stride; i++) {
-        row->x[i] = 0;
-        for (int64_t f = 0; f < fields; f++)
+    for (int64_t f = 0; !back && f < fields; f++)
+        for (int64_t i = row->count; i < row->stride; i++)
             row->fields[f * row->stride + i] = 0;
-    }
 }
 
 /* Lists the nonzeros of row i, and returns their number. `dense` is room for a whole row of a dense X. */
@@ -84,10 +82,12 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
     int64_t padded = fg_round_up(longest, 8);
     fg_arena arena = {0};
     fg_example row = {.x = fg_take_zeros(&arena, 3 * padded + 18 * outputs, sizeof(double)),
-                      .count = X->columns,
+                      .count = state->centred ? X->columns : 0,
                       .fields = state->columns,
                       .stride = state->stride};
+    /* A row's fields go back to the state only when the next row has other columns. */
     int64_t *columns = state->centred ? NULL : fg_take(&arena, padded, sizeof(int64_t));
+    int64_t *held = state->centred ? NULL : fg_take(&arena, padded, sizeof(int64_t));
     double *dense = state->centred || sparse ? NULL : fg_take_zeros(&arena, padded, sizeof(double));
     if (!state->centred)
         row.fields = fg_take(&arena, fields * padded, sizeof(double));
@@ -105,16 +105,22 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
         } else {
             if (sparse && i + 1 < X->rows)
                 prefetch_columns(X, i + 1, state, fields);
-            row.count = list_row(X, i, longest, dense, columns, row.x);
-            row.stride = fg_round_up(row.count, 8);
-            exchange(state, fields, columns, &row, false);
+            int64_t count = list_row(X, i, longest, dense, columns, row.x);
+            if (!i || count != row.count || memcmp(columns, held, (size_t)count * sizeof(int64_t))) {
+                exchange(state, fields, held, &row, true);
+                memcpy(held, columns, (size_t)count * sizeof(int64_t));
+                row.count = count;
+                row.stride = fg_round_up(count, 8);
+                exchange(state, fields, held, &row, false);
+            }
+            memset(row.x + count, 0, (size_t)(row.stride - count) * sizeof(double));
         }
         fg_learner()->learn(batch, state, &row, fg_losses());
-        if (!state->centred)
-            exchange(state, fields, columns, &row, true);
         if (i % every == every - 1 && fg_interrupted())
             status = FG_INTERRUPTED;
     }
+    if (!state->centred)
+        exchange(state, fields, held, &row, true);
     fg_release(&arena);
     return status;
 }

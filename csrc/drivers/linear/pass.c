@@ -17,7 +17,7 @@ enum {
     PICKED_WORK = 5,
     CHUNK_WORK = 24000,  /* a few microseconds: the least that repays a hand-over to another thread */
     TASK_WORK = 1 << 26, /* the most between two looks for Ctrl-C */
-    NARROW_ROWS = 256, /* rows summed in float32 before they move to float64 */
+    NARROW_ROWS = 256,   /* rows summed in float32 before they move to float64 */
 };
 
 typedef struct {
@@ -43,7 +43,9 @@ static int64_t block_rows_for(const fg_problem *problem)
 static int64_t chunks_for(const fg_pass *pass, int64_t rows, double limit)
 {
     const fg_matrix *X = &pass->problem->X;
-    int64_t shortest = X->layout != FG_BY_COLUMNS ? 4 : fg_beyond_cache(X) ? fg_clamp(rows / 16, 256, 6 * pass->block_rows) : 256;
+    int64_t shortest = X->layout != FG_BY_COLUMNS ? 4
+                       : fg_beyond_cache(X)       ? fg_clamp(rows / 16, 256, 6 * pass->block_rows)
+                                                  : 256;
     return fg_chunks(fmin(limit, (double)(rows / fg_max(shortest, 1 + CHUNK_WORK / pass->work_per_row))));
 }
 
@@ -98,8 +100,8 @@ static void run_slice(void *context, fg_slice slice, int worker)
 
     /* The first 4·gap rows go in strands, and the few left over in order. */
     int64_t gap = pass->stranded && !request->picks ? (end - first) / 4 : 0;
-    bool overlaps = problem->X.layout != FG_SPARSE && problem->outputs == 1 && !desk->staged && !request->picks &&
-                    !request->slopes;
+    bool overlaps =
+        problem->X.layout != FG_SPARSE && problem->outputs == 1 && !desk->staged && !request->picks && !request->slopes;
     float *narrow_sums = work->narrow && gradient ? pass->narrow_sums + worker * (size + 32) : NULL;
     void *sums = narrow_sums ? (void *)narrow_sums : gradient;
     void *owed = NULL; /* where the last block's slopes have yet to be added */
@@ -149,7 +151,8 @@ static fg_status run_in(const fg_pass *pass, const fg_request *request, bool nar
     /* Each pass starts where the last one ended, on rows that are still in cache. No sum depends on that order. */
     static atomic_uint turn;
     job work = {pass, request, narrow, pass->chunks > 1 ? chunks_for(pass, rows, (double)pass->chunks) : 1};
-    fg_slicing plan = {rows, work.chunks, 1 + (int64_t)((double)rows * (double)pass->work_per_row / (double)(work.chunks * TASK_WORK)),
+    fg_slicing plan = {rows, work.chunks,
+                       1 + (int64_t)((double)rows * (double)pass->work_per_row / (double)(work.chunks * TASK_WORK)),
                        .backwards = !request->picks && fg_beyond_cache(&pass->problem->X) && turn++ % 2};
     for (int64_t j = 0; narrow && request->w && j < size; j++)
         pass->narrow_w[j] = (float)request->w[j];
@@ -170,10 +173,10 @@ fg_status fg_run_pass(const fg_pass *pass, const fg_request *request, double *va
     if (pass->narrow_w) {
         /* float32 products that overflow, or come close to vanishing, are taken again in float64. */
         fg_status status = run_in(pass, request, true, value);
-        double size = status            ? 0
+        double size = status              ? 0
                       : request->gradient ? fg_vectors()->sum_abs(request->gradient, fg_size(pass->problem))
-                      : request->scores ? fg_vectors()->sum_abs(request->scores, pass->problem->X.rows)
-                                        : 1;
+                      : request->scores   ? fg_vectors()->sum_abs(request->scores, pass->problem->X.rows)
+                                          : 1;
         if (status || (isfinite(*value + size) && size > 1e-25))
             return status;
     }

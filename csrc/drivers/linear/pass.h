@@ -26,8 +26,8 @@ typedef struct {
     int64_t block_rows, chunks, work_per_row;
     int workers;
     bool stranded;
-    fg_desk *desks; /* per worker */
-    double *partials;    /* per chunk: the value, and for all but the first a gradient */
+    fg_desk *desks;   /* per worker */
+    double *partials; /* per chunk: the value, and for all but the first a gradient */
     int64_t partial_stride;
     float *narrow_w, *narrow_sums;
     struct fg_sweeps *sweeps; /* if set, it takes the place of all the above */

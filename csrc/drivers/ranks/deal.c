@@ -66,8 +66,8 @@ static void tabulate_chunk(void *context, int64_t chunk, int worker)
     job *work = context;
     fg_counter *counter = &work->counters[worker];
     if (!work->given_up)
-        work->saw |=
-            fg_counts(work->sample->scores.type)->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
+        work->saw |= fg_counts(work->sample->scores.type)
+                         ->tabulate(work->sample, chunk_start(work, chunk), chunk_start(work, chunk + 1), counter);
     if (counter->room < 0)
         work->given_up = true;
 }

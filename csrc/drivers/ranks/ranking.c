@@ -81,7 +81,8 @@ static void sort_bucket(void *context, int64_t index, int worker)
     fg_arena arena = {0};
     /* Its room is kept small beside the copy of the scores. */
     bool coarsely = may_be_coarse(&work->ranking->sample) && work->in_vain < 2 && bucket->count <= 1 << 18;
-    uint64_t *room = bucket->payload || coarsely ? fg_take(&arena, (2 - coarsely) * bucket->count, sizeof(uint64_t)) : NULL;
+    uint64_t *room =
+        bucket->payload || coarsely ? fg_take(&arena, (2 - coarsely) * bucket->count, sizeof(uint64_t)) : NULL;
     if (arena.failed)
         work->failed = true;
     else if (sort_and_count(work->ranking, bucket, coarsely, room))
@@ -103,7 +104,8 @@ fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample)
     fg_status status = sample->count > FG_SMALL_SAMPLE ? fg_deal(ranking) : FG_OK;
     if (!status && !ranking->buckets) {
         fg_sample small = ranking->sample;
-        uint64_t *room = fg_take(&ranking->arena, small.count * fg_room_per_row(fg_has_payload(&small)), sizeof(uint64_t));
+        uint64_t *room =
+            fg_take(&ranking->arena, small.count * fg_room_per_row(fg_has_payload(&small)), sizeof(uint64_t));
         return room ? fg_rank_within(ranking, &small, room) : FG_NO_MEMORY;
     }
     if (!status)

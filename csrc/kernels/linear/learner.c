@@ -91,9 +91,9 @@ static double see_target(const fg_problem *problem, const tuning *tuned, double 
 }
 
 /* Takes the row into the columns' means and scales, leaves its deviations in x and 1 / scale in `inverses`, and
- * returns its squared length in those scales. */
+ * returns its squared length in those scales. `shrunk` is set if any coefficient had to change. */
 FG_INLINE double see_columns(const fg_example *row, int64_t outputs, bool centre, double weight, double share,
-                             double *inverses)
+                             double *inverses, bool *shrunk)
 {
     double *means = row->fields + FG_MEAN * row->stride, *absolutes = row->fields + FG_ABSOLUTES * row->stride;
     double *squares = row->fields + FG_SQUARES * row->stride;
@@ -111,6 +111,7 @@ FG_INLINE double see_columns(const fg_example *row, int64_t outputs, bool centre
         vmask jumped = twice_old < vload(absolutes + j);
         for (int64_t c = 0; FG_UNLIKELY(vlane_bits(jumped)) && c < outputs; c++) {
             double *u = field(row, c, FG_UNPENALISED) + j;
+            *shrunk = true;
             vstore(u, vselect(jumped, vload(u) * twice_old / vload(absolutes + j), vload(u)));
         }
         vstore(absolutes + j, absolute);
@@ -161,27 +162,34 @@ FG_INLINE void move_output(const fg_problem *problem, bool penalty, double *tota
     }
 }
 
-FG_INLINE double product(const fg_problem *problem, bool penalty, double weight, const fg_example *row, int64_t c)
+/* With `centre`, it first takes the columns' means from the row. */
+FG_INLINE double product(const fg_problem *problem, bool penalty, double weight, const fg_example *row, int64_t c,
+                         bool centre)
 {
-    vdouble sum = ZERO;
-    for (int64_t j = 0; j < row->count; j += DOUBLES)
-        sum += vload(row->x + j) * coefficient(problem, penalty, weight, row, c, j);
-    return vsum(sum);
+    vdouble sum = ZERO, other = ZERO;
+    for (int64_t j = 0; j < row->count; j += DOUBLES) {
+        vdouble x = vload(row->x + j), turn = other;
+        if (centre)
+            vstore(row->x + j, x -= vload(row->fields + FG_MEAN * row->stride + j));
+        other = sum + x * coefficient(problem, penalty, weight, row, c, j);
+        sum = turn;
+    }
+    return vsum(sum + other);
 }
 
-FG_INLINE void learn_with(bool penalty, const fg_problem *problem, const fg_learner_state *state, const fg_example *row,
-                          const fg_loss_kernels *losses)
+/* The last three are those of the problem and the state, given apart so that they can be constants. */
+FG_INLINE void learn_with(const fg_problem *problem, const fg_learner_state *state, const fg_example *row,
+                          const fg_loss_kernels *losses, bool penalty, int64_t outputs, bool centred)
 {
-    int64_t outputs = problem->outputs;
     double *totals = state->totals, before = totals[FG_RELATIVE_WEIGHT], *inverses = row->room;
     double *rates = inverses + row->stride, *z = rates + row->stride, *curvatures = z + 8 * outputs;
-    const tuning *tuned = state->centred ? &CENTRED : &SPARSE;
-    bool centre = state->centred && problem->intercept;
-    for (int64_t j = 0; centre && j < row->count; j += DOUBLES)
-        vstore(row->x + j, vload(row->x + j) - vload(row->fields + FG_MEAN * row->stride + j));
+    const tuning *tuned = centred ? &CENTRED : &SPARSE;
+    bool centre = centred && problem->intercept, shrunk = false;
     for (int64_t c = 0; c < outputs; c++) {
         z[8 * c] = row->margins[c];
-        row->margins[c] += product(problem, penalty, before, row, c) + intercept(totals, c);
+        z[8 * c + 1] = centre && c == 0 ? product(problem, penalty, before, row, c, true)
+                                        : product(problem, penalty, before, row, c, false);
+        row->margins[c] += z[8 * c + 1] + intercept(totals, c);
     }
     if (!(row->weight > 0))
         return;
@@ -190,22 +198,33 @@ FG_INLINE void learn_with(bool penalty, const fg_problem *problem, const fg_lear
     double weight = row->weight * (totals[FG_ROWS] += 1) / (totals[FG_WEIGHT] += row->weight);
     double share = weight / (totals[FG_RELATIVE_WEIGHT] += weight),
            unit = see_target(problem, tuned, totals, row->y, share);
-    double length = problem->intercept + see_columns(row, outputs, centre, weight, share, inverses);
+    double length = problem->intercept + (centre ? see_columns(row, outputs, true, weight, share, inverses, &shrunk)
+                                                 : see_columns(row, outputs, false, weight, share, inverses, &shrunk));
     totals[FG_LENGTHS] += share * (length - totals[FG_LENGTHS]);
     double signal = 0;
     for (int64_t c = 0; c < outputs; c++) {
-        double part = product(problem, penalty, before, row, c);
+        double part =
+            shrunk ? product(problem, penalty, before, row, c, false) : z[8 * c + 1] * (centre ? 1 - share : 1);
         z[8 * c] += part + intercept(totals, c);
         signal += fabs(part) / (double)outputs;
     }
-    totals[FG_SIGNAL] += share * (fmin(signal, 20 * unit + 4 * totals[FG_SIGNAL]) - totals[FG_SIGNAL]);
+    double cap = 20 * unit + 4 * totals[FG_SIGNAL];
+    totals[FG_SIGNAL] += share * ((signal < cap ? signal : cap) - totals[FG_SIGNAL]);
     unit += tuned->signal * totals[FG_SIGNAL];
 
+    double root = sqrt(totals[FG_LENGTHS] > 1 ? totals[FG_LENGTHS] : 1),
+           step = unit / (centred ? root * sqrt(root) : root);
+    if (outputs == 1) {
+        fg_derivatives at = losses->of[problem->loss.kind].derivatives(&problem->loss, row->y, *z);
+        if (weight > 0 && fabs(weight * at.slope) < 1e100)
+            move_output(problem, penalty, totals, row, 0,
+                        (lesson){step, weight * at.slope, weight * at.curvature, before, tuned}, inverses, rates);
+        return;
+    }
     fg_margins margins = {1, outputs, z, 8, &row->y, &weight, curvatures, 1, false};
     losses->of[problem->loss.kind].block(&problem->loss, &margins, curvatures + outputs);
-    double root = sqrt(fmax(totals[FG_LENGTHS], 1)), step = unit / (state->centred ? root * sqrt(root) : root);
     for (int64_t c = 0; c < outputs; c++) {
-        double p = curvatures[c], curvature = outputs > 1 ? 2 * weight * p * (1 - p) : p;
+        double curvature = 2 * weight * curvatures[c] * (1 - curvatures[c]);
         if (fabs(z[8 * c]) < 1e100)
             move_output(problem, penalty, totals, row, c, (lesson){step, z[8 * c], curvature, before, tuned}, inverses,
                         rates);
@@ -217,9 +236,11 @@ static void learn(const fg_problem *problem, const fg_learner_state *state, cons
 {
     const fg_example row = *given;
     if (problem->l1 > 0 || problem->l2 > 0)
-        learn_with(true, problem, state, &row, losses);
+        learn_with(problem, state, &row, losses, true, problem->outputs, state->centred);
+    else if (problem->outputs > 1 || !state->centred)
+        learn_with(problem, state, &row, losses, false, problem->outputs, state->centred);
     else
-        learn_with(false, problem, state, &row, losses);
+        learn_with(problem, state, &row, losses, false, 1, true);
 }
 
 static double coefficients(const fg_problem *problem, const fg_learner_state *state, const fg_example *row,

@@ -127,7 +127,13 @@ FG_INLINE double run(loss_function *function, const fg_loss *loss, const fg_marg
     static double name##_slope(const fg_loss *loss, double y, double z)                                                \
     {                                                                                                                  \
         return name(loss, vsplat(y), vsplat(z)).slope[0];                                                              \
+    }                                                                                                                  \
+    static fg_derivatives name##_derivatives(const fg_loss *loss, double y, double z)                                  \
+    {                                                                                                                  \
+        pointwise at = name(loss, vsplat(y), vsplat(z));                                                               \
+        return (fg_derivatives){at.slope[0], at.curvature[0]};                                                         \
     }
+#define ROW(name) {name##_block, name##_slope, name##_derivatives}
 
 ENTRY_POINTS(squared)
 ENTRY_POINTS(huber)
@@ -249,14 +255,14 @@ static double scores(const fg_margins *block, bool probabilities, double *out)
 
 const fg_loss_kernels FG_TABLE = {
     {
-        [FG_SQUARED] = {squared_block, squared_slope},
-        [FG_HUBER] = {huber_block, huber_slope},
-        [FG_POISSON] = {poisson_block, poisson_slope},
-        [FG_LOGISTIC] = {logistic_block, logistic_slope},
-        [FG_HINGE] = {hinge_block, hinge_slope},
-        [FG_SQUARED_HINGE] = {squared_hinge_block, squared_hinge_slope},
-        [FG_SOFTMAX] = {softmax_block, NULL},
-        [FG_SOFTMAX_HESSIAN] = {softmax_block, NULL},
+        [FG_SQUARED] = ROW(squared),
+        [FG_HUBER] = ROW(huber),
+        [FG_POISSON] = ROW(poisson),
+        [FG_LOGISTIC] = ROW(logistic),
+        [FG_HINGE] = ROW(hinge),
+        [FG_SQUARED_HINGE] = ROW(squared_hinge),
+        [FG_SOFTMAX] = {.block = softmax_block},
+        [FG_SOFTMAX_HESSIAN] = {.block = softmax_block},
     },
     scores,
 };

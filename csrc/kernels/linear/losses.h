@@ -21,9 +21,14 @@ typedef struct {
 typedef double fg_block_loss(const fg_loss *loss, const fg_margins *block, double *slope_sums);
 
 typedef struct {
+    double slope, curvature;
+} fg_derivatives;
+
+typedef struct {
     struct {
         fg_block_loss *block;
-        double (*slope)(const fg_loss *loss, double y, double z); /* for one output only */
+        double (*slope)(const fg_loss *loss, double y, double z); /* these two are for one output only */
+        fg_derivatives (*derivatives)(const fg_loss *loss, double y, double z);
     } of[FG_LOSSES];
     /* Writes the margins as count × outputs, or the probabilities as count × classes, where one output stands
      * for two classes. Returns 0, or NaN if a margin is not finite. */

@@ -59,6 +59,13 @@ static int64_t compress(const double *row, int64_t size, int64_t *positions, dou
         uint64_t nonzero = 0;
         for (int64_t j = 0; j < fg_min(64, size - first); j += DOUBLES)
             nonzero |= (uint64_t)vlane_bits(vload(row + first + j) != 0) << j;
+        if (nonzero == UINT64_MAX) {
+            for (int64_t j = 0; j < 64; j++)
+                positions[count + j] = first + j;
+            memcpy(values + count, row + first, 64 * sizeof(double));
+            count += 64;
+            continue;
+        }
         for (; nonzero; nonzero &= nonzero - 1, count++) {
             positions[count] = first + __builtin_ctzll(nonzero);
             values[count] = row[positions[count]];

@@ -81,7 +81,8 @@ FG_INLINE int64_t fg_row_length(const fg_matrix *X)
 /* The same memory read as Xᵀ, without any shift. */
 FG_INLINE fg_matrix fg_transposed(const fg_matrix *X)
 {
-    return (fg_matrix){(fg_layout)(X->layout ^ 1), X->single, X->columns, X->rows, X->values, X->stride, X->pattern, NULL};
+    return (fg_matrix){
+        (fg_layout)(X->layout ^ 1), X->single, X->columns, X->rows, X->values, X->stride, X->pattern, NULL};
 }
 
 FG_INLINE bool fg_beyond_cache(const fg_matrix *X)

@@ -90,16 +90,16 @@ static bool bin_columns(const fg_column *corner, int64_t step, int64_t rows, int
         for (int64_t j = 0; j < count + 7; j += 8)
             __builtin_prefetch(line.values + AHEAD * corner->stride + j * step);
         switch (line.type) {
-        case FG_INT8: EACH_VALUE(int8_t, &line, found[i] = integer_bin((uint64_t)value)); break;
-        case FG_UINT8: EACH_VALUE(uint8_t, &line, found[i] = integer_bin(value)); break;
+        case FG_INT8: FG_EACH_VALUE(int8_t, &line, found[i] = integer_bin((uint64_t)value)); break;
+        case FG_UINT8: FG_EACH_VALUE(uint8_t, &line, found[i] = integer_bin(value)); break;
         case FG_INT16:
-        case FG_UINT16: EACH_VALUE(uint16_t, &line, found[i] = integer_bin(value)); break;
+        case FG_UINT16: FG_EACH_VALUE(uint16_t, &line, found[i] = integer_bin(value)); break;
         case FG_INT32:
         case FG_UINT32:
         case FG_INT64:
-        case FG_UINT64: EACH_VALUE(item, &line, found[i] = integer_bin(value)); break;
-        case FG_FLOAT32: EACH_VALUE(float, &line, found[i] = float_bin(value)); break;
-        case FG_FLOAT64: EACH_VALUE(double, &line, found[i] = float_bin(value)); break;
+        case FG_UINT64: FG_EACH_VALUE(item, &line, found[i] = integer_bin(value)); break;
+        case FG_FLOAT32: FG_EACH_VALUE(float, &line, found[i] = float_bin(value)); break;
+        case FG_FLOAT64: FG_EACH_VALUE(double, &line, found[i] = float_bin(value)); break;
         }
         int label = labels[row] & 1;
 #pragma GCC unroll 8

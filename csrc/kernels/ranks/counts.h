@@ -41,7 +41,10 @@ typedef struct {
     uint32_t counts[FG_BINS][2];
 } fg_bins;
 
-FG_INLINE bool fg_overflowed(const fg_bins *bins) { return bins->counts[FG_BINS - 1][0] | bins->counts[FG_BINS - 1][1]; }
+FG_INLINE bool fg_overflowed(const fg_bins *bins)
+{
+    return bins->counts[FG_BINS - 1][0] | bins->counts[FG_BINS - 1][1];
+}
 
 typedef struct {
     unsigned (*tabulate)(const fg_sample *sample, int64_t first, int64_t end, fg_counter *counter);
@@ -57,4 +60,7 @@ typedef struct {
 FG_DISPATCH(fg_count_kernels, counts32)
 FG_DISPATCH(fg_count_kernels, counts64)
 
-static inline const fg_count_kernels *fg_counts(fg_type type) { return fg_key_size(type) == 8 ? fg_counts64() : fg_counts32(); }
+static inline const fg_count_kernels *fg_counts(fg_type type)
+{
+    return fg_key_size(type) == 8 ? fg_counts64() : fg_counts32();
+}

@@ -16,17 +16,17 @@ static unsigned encode(const fg_column *scores, int64_t first, int64_t count, vo
 {
     item *restrict keys = out, beyond = 0;
     switch (scores->type) {
-    case FG_INT8: EACH_VALUE(int8_t, scores, keys[i] = (item)value ^ TOP); break;
-    case FG_UINT8: EACH_VALUE(uint8_t, scores, keys[i] = value); break;
-    case FG_INT16: EACH_VALUE(int16_t, scores, keys[i] = (item)value ^ TOP); break;
-    case FG_UINT16: EACH_VALUE(uint16_t, scores, keys[i] = value); break;
+    case FG_INT8: FG_EACH_VALUE(int8_t, scores, keys[i] = (item)value ^ TOP); break;
+    case FG_UINT8: FG_EACH_VALUE(uint8_t, scores, keys[i] = value); break;
+    case FG_INT16: FG_EACH_VALUE(int16_t, scores, keys[i] = (item)value ^ TOP); break;
+    case FG_UINT16: FG_EACH_VALUE(uint16_t, scores, keys[i] = value); break;
     case FG_INT32:
-    case FG_INT64: EACH_VALUE(item, scores, keys[i] = value ^ TOP); break;
+    case FG_INT64: FG_EACH_VALUE(item, scores, keys[i] = value ^ TOP); break;
     case FG_UINT32:
-    case FG_UINT64: EACH_VALUE(item, scores, keys[i] = value); break;
+    case FG_UINT64: FG_EACH_VALUE(item, scores, keys[i] = value); break;
     case FG_FLOAT32:
     case FG_FLOAT64:
-        EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= INFINITE - (value & ~TOP));
+        FG_EACH_VALUE(item, scores, keys[i] = key_of_float(value), beyond |= INFINITE - (value & ~TOP));
         break;
     }
     return beyond & TOP ? FG_SAW_BAD : 0;
@@ -70,9 +70,9 @@ static unsigned encode_columns(const fg_column *first, int64_t step, int64_t row
 #define CODE(value, minus_one) ((value) == 1 ? 1 : (value) == 0 ? 2 : (minus_one) ? 4 : 8)
 #define READ_LABELS(type, is_signed)                                                                                   \
     if (sample->any_labels)                                                                                            \
-        EACH_VALUE(type, &sample->labels, labels[i] = value == (type)positive);                                        \
+        FG_EACH_VALUE(type, &sample->labels, labels[i] = value == (type)positive);                                     \
     else                                                                                                               \
-        EACH_VALUE(type, &sample->labels, labels[i] = CODE(value, is_signed && value == (type) - 1));                  \
+        FG_EACH_VALUE(type, &sample->labels, labels[i] = CODE(value, is_signed && value == (type) - 1));               \
     break
 
 static unsigned label(const fg_sample *sample, int64_t first, int64_t count, uint8_t *restrict labels)
@@ -80,7 +80,7 @@ static unsigned label(const fg_sample *sample, int64_t first, int64_t count, uin
     int64_t positive = sample->positive;
     if (!sample->any_labels && sample->labels.type == FG_INT64) { /* the usual case, in fewer steps */
         int64_t bits = 0, all = 1;
-        EACH_VALUE(int64_t, &sample->labels, labels[i] = value & 1, bits |= value, all &= value);
+        FG_EACH_VALUE(int64_t, &sample->labels, labels[i] = value & 1, bits |= value, all &= value);
         if (bits == 0 || bits == 1)
             return all ? 0 : FG_SAW_ZERO;
     }
@@ -271,5 +271,5 @@ static void compare_all(const void *given, const uint8_t *labels, int64_t count,
     *pairs = (fg_pairs){{(double)positives, 0}, {(double)negatives, 0}, {(double)won, 0}, {(double)drawn, 0}, 0};
 }
 
-const fg_key_kernels FG_TABLE = {encode, encode_columns, label,       split,    cells,       count_rows,
-                                 deal,   copy_rising, compare_all};
+const fg_key_kernels FG_TABLE = {encode,     encode_columns, label,       split,      cells,
+                                 count_rows, deal,           copy_rising, compare_all};

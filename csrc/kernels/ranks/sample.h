@@ -6,29 +6,11 @@
  * scores, and puts the negatives first within each tie. */
 #pragma once
 
+#include "base/column.h"
 #include "base/precise.h"
-
-typedef enum {
-    FG_INT8,
-    FG_UINT8,
-    FG_INT16,
-    FG_UINT16,
-    FG_INT32,
-    FG_UINT32,
-    FG_FLOAT32, /* these have 32-bit keys */
-    FG_INT64,
-    FG_UINT64,
-    FG_FLOAT64,
-} fg_type;
 
 FG_INLINE size_t fg_key_size(fg_type type) { return type >= FG_INT64 ? 8 : 4; }
 FG_INLINE fg_type fg_key_type(fg_type type) { return type >= FG_INT64 ? FG_UINT64 : FG_UINT32; }
-
-typedef struct {
-    const char *values;
-    int64_t stride; /* in bytes */
-    fg_type type;
-} fg_column;
 
 typedef struct {
     int64_t count;

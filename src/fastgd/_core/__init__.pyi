@@ -1,5 +1,6 @@
 from .algebra import *
 from .batches import *
+from .columns import *
 from .descent import *
 from .labels import *
 from .linear import *

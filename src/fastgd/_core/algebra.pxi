@@ -17,6 +17,7 @@ cdef extern from "fastgd.h" nogil:
                           int64_t *rank)
     fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, c_bool transposed, double *B,
                                   int64_t count)
+    fg_status fg_reflect(double *A, int64_t rows, int64_t columns, int64_t *order, double *diagonal)
 
     ctypedef struct fg_lasso:
         const double *H
@@ -92,6 +93,18 @@ def solve_triangular(const double[:, ::1] U not None, double[:, ::1] B not None,
     with nogil:
         status = fg_solve_triangular(&U[0, 0], B.shape[0], U.shape[1], transposed, &B[0, 0], B.shape[1])
     check(status)
+
+
+def reflect(double[:, ::1] A not None):
+    cdef fg_status status
+    require_length(min(A.shape[0], A.shape[1]), A.shape[0])
+    order, diagonal = np.empty(A.shape[0], np.int64), np.empty(A.shape[0])
+    cdef int64_t[::1] places = order
+    cdef double[::1] lengths = diagonal
+    with nogil:
+        status = fg_reflect(&A[0, 0], A.shape[0], A.shape[1], &places[0], &lengths[0])
+    check(status)
+    return order, diagonal
 
 
 def minimise_lasso(const double[:, ::1] H not None, const double[::1] l1 not None, double[::1] x not None,

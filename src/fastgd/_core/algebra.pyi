@@ -10,5 +10,8 @@ def cholesky(A: Floats, tolerance: float, priority: Floats | None = None) -> tup
 def solve_triangular(U: Floats, B: Floats, transposed: bool) -> None:
     """Solve in place with the upper triangle of U's leading len(B) rows and columns."""
 
+def reflect(A: Floats) -> tuple[Array, Floats]:
+    """`fg_reflect`, in place. Returns the order of the rows, and the diagonal."""
+
 def minimise_lasso(H: Floats, l1: Floats, x: Floats, slopes: Floats, negligible: float) -> bool:
     """`fg_minimise_lasso`, in place. Tells whether it finished."""

@@ -126,8 +126,8 @@ cdef class Problem:
     cdef tuple arrays
 
     def __init__(self, X, y=None, weights=None, offsets=None, loss="squared", int64_t outputs=1,
-                  bint intercept=False, double total_weight=1, double l2=0, double l1=0, double delta=0,
-                  bint narrow=False, shift=None, double damping=0):
+                 bint intercept=False, double total_weight=1, double l2=0, double l1=0, double delta=0,
+                 bint narrow=False, shift=None, double damping=0):
         cdef fg_problem *p = &self.problem
         self.arrays = X, y, weights, offsets, shift
         view_matrix(&p.X, X)

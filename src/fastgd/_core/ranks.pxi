@@ -1,5 +1,4 @@
-# One sample of labels and scores. Its columns come in ten dtypes and any stride, which no one memoryview type
-# covers, so they are read through NumPy's C interface.
+# One sample of labels and scores.
 
 from libc.stdint cimport uint8_t
 
@@ -16,14 +15,6 @@ cdef extern from *:
     void *numpy_sort(int type)
 
 cdef extern from "fastgd.h" nogil:
-    ctypedef enum fg_type:
-        FG_INT8, FG_UINT8, FG_INT16, FG_UINT16, FG_INT32, FG_UINT32, FG_FLOAT32, FG_INT64, FG_UINT64, FG_FLOAT64
-
-    ctypedef struct fg_column:
-        const char *values
-        int64_t stride
-        fg_type type
-
     ctypedef struct fg_sample:
         int64_t count, positive
         fg_column scores, labels
@@ -54,26 +45,6 @@ cnp.import_array()
 if numpy_sort(cnp.NPY_UINT32) == NULL or numpy_sort(cnp.NPY_UINT64) == NULL:
     raise ImportError(f"NumPy {np.__version__} does not expose its sort, which fastgd needs")
 fg_set_sorts(numpy_sort(cnp.NPY_UINT32), numpy_sort(cnp.NPY_UINT64))
-
-
-cdef bint view_column(fg_column *column, object given, int dimensions) noexcept:
-    """Point `column` at the first axis of `given`, if that is a plain array that the core can read."""
-    if not cnp.PyArray_CheckExact(given):
-        return False
-    cdef cnp.ndarray array = <cnp.ndarray>given
-    cdef int number = cnp.PyArray_TYPE(array), size = cnp.PyArray_ITEMSIZE(array)
-    if cnp.PyArray_NDIM(array) != dimensions or not cnp.PyArray_ISBEHAVED_RO(array):
-        return False
-    if number == cnp.NPY_FLOAT32 or number == cnp.NPY_FLOAT64:
-        column.type = FG_FLOAT32 if size == 4 else FG_FLOAT64
-    elif cnp.PyTypeNum_ISSIGNED(number):
-        column.type = FG_INT8 if size == 1 else FG_INT16 if size == 2 else FG_INT32 if size == 4 else FG_INT64
-    elif cnp.PyTypeNum_ISUNSIGNED(number) or number == cnp.NPY_BOOL:
-        column.type = FG_UINT8 if size == 1 else FG_UINT16 if size == 2 else FG_UINT32 if size == 4 else FG_UINT64
-    else:
-        return False
-    column.values, column.stride = cnp.PyArray_BYTES(array), cnp.PyArray_STRIDE(array, 0)
-    return True
 
 
 cdef bint view_plain_sample(fg_sample *sample, object labels, object scores) noexcept:

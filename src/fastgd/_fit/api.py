@@ -89,17 +89,27 @@ def check_classes(classes: Array, rows: int) -> None:
         raise ValueError(f"y must hold class labels, but its values look continuous: {describe(classes.tolist())}")
 
 
+def weighed_classes(classes: Array, sizes: Floats, class_weight: Any) -> tuple[Array, Array, Floats]:
+    """The classes that have weight; and for each of all the classes, its number among those and its factor."""
+    factors = np.ones(len(classes)) if class_weight is None else class_factors(class_weight, classes, sizes)
+    present = (sizes > 0) & (factors > 0)
+    if not present.any():
+        raise ValueError("class_weight is all zero, which leaves no rows")
+    return classes[present], np.maximum(np.cumsum(present) - 1, 0), factors
+
+
 def _classes(y: Data, weights: Floats | None, class_weight: Any, rows: int) -> tuple[Array, Floats, Floats | None]:
     """The classes that have weight, the number of each row's class, and the weights with `class_weight`."""
     classes, codes, missing = _inputs.encode(y, "y")
     _inputs.refuse_missing(missing, "y")
     _inputs.check_lengths("X", rows, y=codes)
     check_classes(classes, rows)
-    if class_weight is not None:
-        factors = class_factors(class_weight, classes, np.bincount(codes, weights).astype(float))[codes]
-        weights = _inputs.relative(_inputs.weights(factors if weights is None else factors * weights, "class_weight"))
-    if weights is not None and not (present := np.bincount(codes, weights) > 0).all():
-        classes, codes = classes[present], np.maximum(np.cumsum(present) - 1, 0)[codes]
+    if weights is not None or class_weight is not None:
+        classes, numbers, factors = weighed_classes(classes, np.bincount(codes, weights).astype(float), class_weight)
+        if class_weight is not None:
+            weights = factors[codes] if weights is None else factors[codes] * weights
+            weights = _inputs.relative(_inputs.weights(weights, "class_weight"))
+        codes = numbers[codes]
     return classes, codes.astype(float), weights
 
 

@@ -38,7 +38,7 @@ class Diagonal:
             level, before = np.minimum(variances, level).sum() / rows, level
             if level > 0.8 * before:
                 break
-        return np.minimum(self.inverse, 1 / (level + self.l2))
+        return self.inverse.clip(max=1 / (float(level) + self.l2))
 
     def centred(self, r: Floats) -> Floats:
         """The coefficients' part of a gradient, once the intercept has taken its share."""

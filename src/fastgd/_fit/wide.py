@@ -3,6 +3,7 @@
 An orthonormal basis keeps the L2 penalty and the least norm as they are.
 """
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -53,22 +54,25 @@ def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | Non
 def _by_reflections(X: Array, origin: Floats | None) -> Basis:
     """From a pivoted QR factorisation of a copy of Xᵀ. With the largest columns first, its errors in each column
     are small beside that column, whatever their scales (Cox and Higham, 1998)."""
-    from scipy.linalg import qr
-
-    centred = X - (np.zeros(X.shape[1]) if origin is None else origin)
-    sizes = np.maximum(centred.max(axis=0), -centred.min(axis=0))
-    order = np.argsort(-sizes, kind="stable")
-    Q, R, rows = qr(centred[:, order].T, overwrite_a=True, mode="economic", pivoting=True, check_finite=False)
-    noise = (1e-14 * sizes + (0 if origin is None else 2e-16 * abs(origin) * (sizes > 0)))[order]
+    centre = np.zeros(X.shape[1]) if origin is None else origin
+    sizes = np.maximum(X.max(axis=0) - centre, centre - X.min(axis=0))
+    order, factor = np.argsort(-sizes, kind="stable"), np.empty(X.shape)
+    for row, values in zip(factor, X, strict=True):
+        (values - centre).take(order, out=row, mode="clip")
+    rows, diagonal = _core.reflect(factor)
+    noise = (1e-14 * sizes + 2e-16 * abs(centre) * (sizes > 0))[order]
     tails = np.hypot.accumulate(noise[::-1])[::-1][: len(X)] * np.sqrt(len(X))
-    rank = max(1, int(np.append(abs(R.diagonal()) > tails, False).argmin()))
+    rank = max(1, int(np.append(abs(diagonal) > tails, False).argmin()))
     coordinates = np.empty((len(X), rank))
-    coordinates[rows] = R[:rank].T
+    coordinates[rows] = np.tril(factor[:, :rank], -1)
+    coordinates[rows[:rank], np.arange(rank)] = diagonal[:rank]
 
     def restore(u: Floats) -> Floats:
-        coefficients = np.empty((len(u), X.shape[1]))
-        coefficients[:, order] = times_transposed(Q[:, :rank], u).T
-        return coefficients
+        coefficients = np.zeros((len(u), X.shape[1]))
+        coefficients[:, :rank] = u
+        for k, row in itertools.product(reversed(range(rank)), coefficients):
+            row[k:] -= _core.dot(factor[k, k:], row[k:]) * factor[k, k:]
+        return coefficients[:, np.argsort(order)]
 
     return coordinates, restore
 

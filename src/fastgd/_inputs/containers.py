@@ -12,7 +12,8 @@ from .._types import Array, Data, Mask
 
 def is_a(value: Data, library: str, *classes: str) -> bool:
     """Whether `value` is one of `library`'s `classes`. If it is not imported, it cannot be."""
-    return _is_subclass(type(value), library, classes)
+    kind: Any = type(value)
+    return _is_subclass(kind, library, classes)
 
 
 @functools.lru_cache(1024)
@@ -51,7 +52,8 @@ def unwrap(value: Data, name: str) -> tuple[Array, Mask | None]:
 
     Null places hold an arbitrary value of the dtype. A floating-point NaN stays in the array.
     """
-    array, missing = (value, None) if type(value) is np.ndarray else _reader(type(value))(value, name)
+    kind: Any = type(value)
+    array, missing = (value, None) if kind is np.ndarray else _reader(kind)(value, name)
     if array.dtype.kind in "OT":
         array, missing = _from_objects(array.astype(object, copy=False), missing)
     elif not (array.dtype.isnative and array.flags.aligned):

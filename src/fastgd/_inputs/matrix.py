@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._types import Array, Data
 from .containers import frame_columns, is_a, unwrap
-from .vectors import as_float64, check_finite, numeric, refuse_missing, refuse_value
+from .vectors import READABLE, as_float64, check_finite, numeric, refuse_missing, refuse_value
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -39,16 +39,22 @@ def matrix(value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = F
             return value
     if is_sparse(value):
         sparse = compressed(value, name, "csc" if csc and value.format == "csc" else "csr")
-        return sparse._replace(data=_to_floats(sparse.data, name))
-    array = _from_frame(value, name, by_rows)
-    if array is None:
-        array, missing = unwrap(value, name)
-        matrix_shape(array.shape, name)
-        refuse_missing(missing, name)
-        array = _to_floats(array, name)
-    if _has_unit_stride(array) or (not by_rows and _has_unit_stride(array.T)):
+        data = _readable(sparse.data, name)
+        return sparse._replace(data=data.astype(_float_type(data.dtype), copy=False))
+    if (table := _from_frame(value, name, by_rows)) is not None:
+        return table
+    array, missing = unwrap(value, name)
+    matrix_shape(array.shape, name)
+    refuse_missing(missing, name)
+    array = _readable(array, name)
+    if array.dtype in _FLOATS and (_has_unit_stride(array) or (not by_rows and _has_unit_stride(array.T))):
         return array
-    return np.ascontiguousarray(array)
+    single = _float_type(array.dtype) == np.float32
+    if array.flags.c_contiguous:
+        return _core.convert(array.reshape(1, -1), single, False).reshape(array.shape)
+    if array.shape[1] > 3 and abs(array.strides[1]) < abs(array.strides[0]):
+        return _core.convert(array, single, False)
+    return _core.convert(array.T, single, True) if by_rows else _core.convert(array.T, single, False).T
 
 
 def is_sparse(value: Data) -> bool:
@@ -103,10 +109,11 @@ def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return _FLOATS[np.can_cast(dtype, np.float32)]
 
 
-def _to_floats(array: Array, name: str) -> Array:
-    if array.dtype.kind in "fiub" and array.itemsize <= 8:
-        return array.astype(_float_type(array.dtype), copy=False)
-    return as_float64(array, name)
+def _readable(array: Array, name: str) -> Array:
+    """Real numbers in a dtype that the core can convert."""
+    if array.dtype.char in READABLE:
+        return array
+    return array.astype(np.float32) if array.dtype == np.float16 else as_float64(array, name)
 
 
 def _has_unit_stride(array: Array) -> bool:
@@ -115,12 +122,13 @@ def _has_unit_stride(array: Array) -> bool:
     return array.flags.c_contiguous or (along == size and across >= size * array.shape[1] and across % size == 0)
 
 
-def _from_frame(value: Data, name: str, by_rows: bool) -> Array | None:
+def _from_frame(value: Data, name: str, by_rows: bool) -> Array | Sparse | None:
+    """A data frame as a `matrix`. None for anything else."""
     if is_a(value, "pandas", "DataFrame"):
         dtypes = set(value.dtypes)
-        if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-            matrix_shape(value.shape, name)
-            return unwrap(value.to_numpy(_float_type(np.result_type(*dtypes))), name)[0]
+        plain = dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+        if plain and (len(dtypes) == 1 or len(value) < 20_000):
+            return matrix(value.to_numpy(np.result_type(*dtypes)), name, by_rows=by_rows)
     if (frame := frame_columns(value)) is None:
         return None
     matrix_shape((len(value), len(frame[0])), name)
@@ -131,9 +139,9 @@ def _from_frame(value: Data, name: str, by_rows: bool) -> Array | None:
         refuse_missing(missing, title)
         if array.ndim != 1:
             raise TypeError(f"{title} must hold real numbers, not nested values")
-        columns.append(array if array.dtype.kind in "fiub" else as_float64(array, title))
-    dtype = _float_type(np.result_type(*{array.dtype for array in columns}))
-    return np.array(columns, dtype, order="F" if by_rows else "C").T
+        columns.append(_readable(array, title))
+    single = _float_type(np.result_type(*{array.dtype for array in columns})) == np.float32
+    return _core.convert(columns, single, True) if by_rows else _core.convert(columns, single, False).T
 
 
 def _malformed(name: str, cause: object) -> ValueError:

@@ -10,6 +10,8 @@ from .. import _core
 from .._types import Array, Data, Floats, Mask
 from .containers import unwrap
 
+READABLE = "?bBhHiIlLqQfd"  # the dtypes of the core's columns
+
 
 def column(value: Data, name: str) -> tuple[Array, Mask | None]:
     """`unwrap` for a non-empty input of shape (n,) or (n, 1)."""

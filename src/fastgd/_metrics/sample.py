@@ -11,10 +11,10 @@ import numpy as np
 from .. import _core, _inputs
 from .._errors import UndefinedMetricWarning
 from .._inputs.labels import describe
+from .._inputs.vectors import READABLE
 from .._types import Array, Data, Floats, Mask
 
 ONE_CLASS = "y_true has only one class"
-_READABLE = "?bBhHiIlLqQfd"
 _SMALL = 1000
 
 
@@ -29,7 +29,7 @@ def comparable(scores: Array, name: str) -> tuple[Array, Array | None]:
 
     Where no such dtype holds them they become ranks, and the second result gives the score of each rank.
     """
-    if scores.dtype.char in _READABLE:
+    if scores.dtype.char in READABLE:
         return scores, None
     if _inputs.numeric(scores, name).dtype == np.float16:
         return scores.astype(np.float32), None
@@ -189,7 +189,7 @@ def _labels(rows: Rows, y_true: Data, encoded: bool) -> tuple[Array, Array | Non
     """Labels that the core can check, or else codes and their classes."""
     if not encoded:
         array, missing = _inputs.column(y_true, "y_true")
-        if array.dtype.char in _READABLE:
+        if array.dtype.char in READABLE:
             return rows.add("y_true", array, missing), None
     classes, codes, missing = _inputs.encode(y_true, "y_true")
     return rows.add("y_true", codes, missing), classes
@@ -206,9 +206,8 @@ def small_binary(y_true: Data, y_score: Data, sample_weight: Data, pos_label: An
             return None
     if y_score.shape[1:] == (1,):
         y_true, y_score = y_true[:, 0] if y_true.shape[1:] == (1,) else y_true, y_score[:, 0]
-    if pos_label is not None:
-        if (y_true := _core.positive_rows(y_true, pos_label)) is None:
-            return None
+    if pos_label is not None and (y_true := _core.positive_rows(y_true, pos_label)) is None:
+        return None
     if not _core.is_plain_sample(y_true, y_score):
         return None
     weights = None if sample_weight is None else _inputs.weights(sample_weight)

@@ -9,7 +9,7 @@ import dask
 import numpy as np
 
 from .. import _inputs
-from .._fit.api import Settings, check_classes, class_factors, fit_passes
+from .._fit.api import Settings, check_classes, fit_passes, weighed_classes
 from .._fit.passes import Centre, Point, Spec, Totals
 from .._fit.rows import Rows, stack_rows
 from .._inputs.containers import column_names
@@ -168,10 +168,8 @@ def _classes(survey: _Survey, class_weight: Any) -> tuple[Array, dict[Any, tuple
     every = _inputs.encode(np.array(list(survey.sizes), survey.label_type), "y").classes
     check_classes(every, 2 * len(every))
     sizes = np.array([survey.sizes[label] for label in every.tolist()], float)
-    factors = np.ones(len(every)) if class_weight is None else class_factors(class_weight, every, sizes)
-    present = sizes * factors > 0
-    numbers = np.maximum(np.cumsum(present) - 1, 0)
-    return every[present], dict(zip(every.tolist(), zip(numbers.tolist(), factors.tolist(), strict=True), strict=True))
+    classes, numbers, factors = weighed_classes(every, sizes, class_weight)
+    return classes, dict(zip(every.tolist(), zip(numbers.tolist(), factors.tolist(), strict=True), strict=True))
 
 
 def fit(

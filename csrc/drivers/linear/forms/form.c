@@ -55,7 +55,8 @@ int64_t fg_open_form(fg_form *form, const fg_problem *problem, const fg_options 
 
     int64_t affordable = fg_max(X->rows * fg_row_length(X) / (X->single ? 16 : 8), 1 << 19) / size;
     form->basis_size = fg_min(fg_min(affordable, form->matrix ? (int64_t)(cost - saved) : INT64_MAX), LARGEST_BASIS);
-    if (coordinates && problem->loss.kind == FG_SQUARED && fg_min(form->basis_size, options->updates) >= SMALLEST_BASIS) {
+    if (coordinates && problem->loss.kind == FG_SQUARED &&
+        fg_min(form->basis_size, options->updates) >= SMALLEST_BASIS) {
         form->krylov = &fg_krylov_form;
         room = fg_max(room, form->basis_size);
         form->matrix_from = fg_max(form->matrix_from, 1);
