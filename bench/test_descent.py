@@ -6,7 +6,7 @@ import reference
 import torch
 from numpy.testing import assert_allclose
 from sklearn.linear_model import SGDClassifier
-from workloads import shape, table
+from workloads import numpy_gd, run, shape, table
 
 import fastgd
 
@@ -15,32 +15,12 @@ def same_weights(ours, theirs):
     assert_allclose(ours, np.ravel(theirs), atol=1e-3 * abs(ours).max())
 
 
-def run(method, X, y, **options):
-    w = np.zeros(X.shape[1] + options.get("intercept", False), X.dtype)
-    method(X, y, w, **options)
-    return w
-
-
-def numpy_gd(X, y, loss, step, count):
-    w = np.zeros(X.shape[1], X.dtype)
-    for _ in range(count):
-        z = X @ w
-        if loss == "logistic":
-            np.negative(z, out=z)
-            np.exp(z, out=z)
-            z += 1
-            np.reciprocal(z, out=z)
-        z -= y
-        w -= step / len(y) * (z @ X)
-    return w
-
-
-def race_gd(race, X, y, loss, step, count, floor):
+def race_gd(race, X, y, loss, step, count, floor, note=""):
     ones = np.ones(X.shape[1], X.dtype)
     lists = (X.tolist(), y.tolist(), [[0] * X.shape[1]]) if X.size < 2000 else None
     race(
         "gd",
-        f"{loss}, {shape(X)}, {count} steps",
+        f"{loss}, {shape(X)}{note}, {count} steps",
         lambda: run(fastgd.gd, X, y, loss=loss, step=step, max_iter=count, tol=0),
         {"NumPy": lambda: numpy_gd(X, y, loss, step, count)},
         agree=same_weights,
@@ -62,10 +42,16 @@ def race_gd(race, X, y, loss, step, count, floor):
         (50_000, 1000, "f8", "C", 1.5),
         (500_000, 100, "f8", "F", 2),
         (200_000, 2**17, "f8", "sparse", None),
+        (10_000_000, 1, "f8", "C", None),
+        (4_000_000, 100, "f8", "C", 2),
+        (20_000, 1000, "f8", "F", 1.5),
+        (1000, 20_000, "f8", "C", None),
+        (1000, 20_000, "f4", "F", None),
+        (200, 100_000, "f8", "C", None),
     ],
 )
 def test_logistic_gd(race, n, d, dtype, layout, floor):
-    race_gd(race, *table(n, d, dtype, layout), "logistic", 0.5, 100 if n <= 10_000 else 20, floor)
+    race_gd(race, *table(n, d, dtype, layout), "logistic", 0.5, 100 if n * d <= 10**6 else 20, floor)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +69,48 @@ def test_squared_gd(race, n, d, dtype):
     race_gd(race, *table(n, d, dtype), "squared", 0.3 / (1 + d / n), 100, 10)
 
 
+def test_squared_gd_on_correlated_columns(race):
+    X, y = table(500, 20_000)
+    X = np.cumsum(X, axis=1) / 100
+    race_gd(race, X, y, "squared", 500 / np.linalg.norm(X @ X.T, 2), 100, 10, " correlated")
+
+
+def test_subnormal_values(race):
+    torch.set_flush_denormal(False)  # importing Snap ML turns that on
+    X, y = table(100_000, 30)
+    X[::2] *= 1e-310
+    race_gd(race, X, y, "logistic", 0.5, 20, None, " half subnormal")
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "dtype", "classes"), [(100_000, 20, "f8", 3), (20_000, 200, "f8", 10), (5000, 784, "f4", 50)]
+)
+def test_softmax_gd(race, n, d, dtype, classes):
+    X, rows = table(n, d, dtype)[0], np.arange(n)
+    y = rows % classes
+
+    def ours():
+        fastgd.gd(X, y, w := np.zeros((classes, d), dtype), loss="logistic", step=0.5, max_iter=10, tol=0)
+        return w.ravel()
+
+    def by_numpy():
+        w = np.zeros((classes, d), dtype)
+        for _ in range(10):
+            z = w @ X.T
+            np.exp(z - z.max(axis=0), out=z)
+            z /= z.sum(axis=0)
+            z[y, rows] -= 1
+            w -= 0.5 / n * (z @ X)
+        return w
+
+    race("gd", f"softmax, {classes} classes, {shape(X)}, 10 steps", ours, {"NumPy": by_numpy}, agree=same_weights)
+
+
 def similar_risk(X, y, **objective):
     """The shuffles differ, so the weights agree only as far as their risks do."""
 
     def agree(ours, theirs):
-        risks = [fastgd.risk(X, y, w, loss="logistic", **objective) for w in (ours, theirs)]
+        risks = [fastgd.risk(X, y, w, **{"loss": "logistic"} | objective) for w in (ours, theirs)]
         assert_allclose(*risks, rtol=0.02)
 
     return agree
@@ -123,6 +146,39 @@ def test_sgd_by_rows(race, n, d, dtype, layout, floor):
     )
 
 
+OPTIONS = {
+    "hinge": ({"loss": "hinge"}, {"loss": "hinge"}),
+    "L1": ({"l1": 1e-6}, {"penalty": "elasticnet", "alpha": 1.01e-4, "l1_ratio": 1 / 101}),
+    "averaged": ({"average": True}, {"average": True}),
+    "L1, averaged": (
+        {"l1": 1e-6, "average": True},
+        {"penalty": "elasticnet", "alpha": 1.01e-4, "l1_ratio": 1 / 101, "average": True},
+    ),
+    "cyclic": ({"sampling": "cyclic"}, {"shuffle": False}),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize(("d", "layout"), [(30, "C"), (2**20, "sparse")])
+def test_sgd_options(race, d, layout, name):
+    (X, y), (options, theirs) = table(100_000, d, layout=layout), OPTIONS[name]
+    objective = {"loss": "logistic", "l2": 1e-4, "intercept": True} | options
+
+    def by_scikit_learn():
+        plan = {"loss": "log_loss", "learning_rate": "constant", "eta0": 1e-3, "max_iter": 2, "tol": None}
+        model = SGDClassifier(**plan | theirs).fit(X, y)
+        return np.append(model.coef_, model.intercept_)
+
+    race(
+        "sgd",
+        f"batch 1, {name}, {shape(X)}, 2 epochs",
+        lambda: run(fastgd.sgd, X, y, step=1e-3, epochs=2, **objective),
+        {"scikit-learn": by_scikit_learn},
+        agree=similar_risk(X, y, loss=objective["loss"], intercept=True),
+    )
+
+
 @pytest.mark.parametrize("batch", [32, 256])
 @pytest.mark.parametrize("d", [20, 100])
 def test_sgd_by_batches(race, d, batch):
@@ -148,17 +204,4 @@ def test_sgd_by_batches(race, d, batch):
         },
         agree=similar_risk(X, y),
         floor=4,
-    )
-
-
-def test_tiny_call(race):
-    X, y = table(10, 3)
-    w = np.ones(3)
-    peers = {"NumPy": lambda: (1 / (1 + np.exp(-(X @ w))) - y) @ X / len(y)}
-    race(
-        "gradient",
-        "logistic, 10 × 3",
-        lambda: fastgd.gradient(X, y, w, loss="logistic"),
-        peers,
-        agree=same_weights,
     )

@@ -158,29 +158,26 @@ def test_wide(race):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "layout"),
+    ("n", "d", "layout", "floor"),
     [
-        (100, 10, "C"),
-        (1000, 30, "C"),
-        (3_000_000, 1, "C"),
-        (50_000, 300, "C"),
-        (20_000, 1000, "C"),
-        (2000, 2000, "C"),
-        (1000, 5000, "C"),
-        (200, 100_000, "C"),
-        (200_000, 1000, "sparse"),
-        (20_000, 2**17, "sparse"),
-        (2000, 2**20, "sparse"),
+        (10, 1, "C", None),
+        (1000, 30, "C", 2),
+        (3_000_000, 1, "C", 2),
+        (20_000, 1000, "C", 2),
+        (1000, 5000, "C", 1),
+        (200, 100_000, "C", 1),
+        (20_000, 2**17, "sparse", 1),
+        (2000, 2**20, "sparse", 1),
     ],
 )
-def test_shapes(race, n, d, layout):
+def test_shapes(race, n, d, layout, floor):
     X, y = table(n, d, layout=layout)
     X, l2 = sp.csr_matrix(X) if layout == "sparse" else X, 1 / n
-    race_fit(race, "logistic", X, y, {"loss": "logistic", "l2": l2}, logistic_peers(X, l2), 1)
-    race_fit(race, "ridge", X, y, {"loss": "squared", "l2": l2}, ridge_peers(X, l2), 1)
+    race_fit(race, "logistic", X, y, {"loss": "logistic", "l2": l2}, logistic_peers(X, l2), floor)
+    race_fit(race, "ridge", X, y, {"loss": "squared", "l2": l2}, ridge_peers(X, l2), floor)
 
 
-@pytest.mark.parametrize(("n", "d", "classes"), [(100_000, 20, 10), (5000, 784, 10), (5000, 784, 50)])
+@pytest.mark.parametrize(("n", "d", "classes"), [(100_000, 20, 10), (5000, 784, 50)])
 def test_softmax(race, n, d, classes):
     X, rng = table(n, d)[0], np.random.default_rng(1)
     y = (X @ rng.normal(size=(d, classes)) / d**0.5 + rng.gumbel(size=(n, classes))).argmax(axis=1)

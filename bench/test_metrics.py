@@ -6,7 +6,6 @@ import MLstatkit
 import numba
 import numba_mwu
 import numpy as np
-import pandas as pd
 import polars as pl
 import polars_ds
 import pytest
@@ -15,13 +14,14 @@ import reference
 import scipy.sparse as sp
 import scipy.stats
 import scors
+import torch
 from numpy.testing import assert_allclose
 from sklearn import metrics
 from workloads import scores, shape, size
 
 import fastgd
 
-KINDS = ["rare positives", "few distinct", "sorted", "heavy tails", "float32"]
+KINDS = ["rare positives", "few distinct", "sorted", "constant", "heavy tails", "subnormal", "float32"]
 
 
 def close(ours, theirs):
@@ -30,9 +30,10 @@ def close(ours, theirs):
 
 @pytest.mark.parametrize(
     ("n", "kind"),
-    [(10**p, "balanced") for p in range(2, 9)] + [(n, k) for n in (10**5, 3 * 10**6) for k in KINDS],
+    [(10**p, "balanced") for p in range(1, 9)] + [(n, k) for n in (10**5, 3 * 10**6) for k in KINDS],
 )
 def test_auc(race, n, kind):
+    torch.set_flush_denormal(False)  # importing Snap ML turns that on
     y, s = scores(n, kind)
     peers = {"scors": lambda: scors.roc_auc(y, s), "rapidstats": lambda: rapidstats.metrics.roc_auc(y, s)}
     race(
@@ -41,19 +42,10 @@ def test_auc(race, n, kind):
         lambda: fastgd.auc(y, s),
         peers,
         agree=lambda a, b: assert_allclose(a, b, rtol=1e-4 if kind == "float32" else 1e-9),
-        floor=2 if n < 10**5 else 5,
+        floor=None if n < 100 else 2 if n < 10**5 else 5,
         reference=(lambda: reference.auc(y.tolist(), s.tolist())) if n <= 1000 else None,
         limit=("np.sort", lambda: np.sort(s)),
     )
-
-
-@pytest.mark.parametrize("container", [pd.Series, pl.Series])
-def test_auc_of_string_labels(race, container):
-    y, s = scores(10**6)
-    y, s = container(np.where(y, "spam", "ham")), container(s)
-    peers = {"scors": lambda: scors.roc_auc((y == "spam").to_numpy(), s.to_numpy())}
-    name = f"10⁶, string labels in {container.__module__.partition('.')[0]}"
-    race("auc", name, lambda: fastgd.auc(y, s, pos_label="spam"), peers, agree=close)
 
 
 def test_weighted_auc(race):
@@ -160,7 +152,7 @@ def test_columns(race, kind):
     if kind != "sparse":
         peers["SciPy"] = lambda: scipy.stats.mannwhitneyu(x, y).statistic
     name, floor, pairs = (
-        f"{shape(X)}, {kind}".replace(", sparse", ""),
+        shape(X) + f", {kind}" * (kind != "sparse"),
         2 if kind == "sparse" else 4,
         x.shape[0] * y.shape[0],
     )

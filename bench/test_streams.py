@@ -14,7 +14,7 @@ import fastgd
 
 @pytest.mark.parametrize(
     ("n", "d", "layout", "floor"),
-    [(1, 20, "C", 20), (256, 20, "C", 10), (256, 100, "C", 10), (256, 2**22, "sparse", 5)],
+    [(1, 20, "C", 20), (256, 20, "C", 10), (256, 100, "C", 10), (256, 1000, "C", 10), (256, 2**22, "sparse", 5)],
 )
 def test_update(race, n, d, layout, floor):
     X, y = table(256, d, layout=layout)

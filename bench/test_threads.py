@@ -1,4 +1,4 @@
-"""How the time falls with the number of threads, and with the instruction set on one thread."""
+"""How the time falls with the number of threads."""
 
 import functools
 

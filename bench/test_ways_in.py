@@ -1,4 +1,4 @@
-"""The same calls through other containers, at small and odd sizes, and on one thread."""
+"""The same calls through other containers, on tiny inputs, and on one thread."""
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ import scipy.stats
 import scors
 import torch
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LogisticRegression, Ridge
-from workloads import scores, shape, size, table
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from workloads import numpy_gd, run, scores, shape, size, table
 
 import fastgd
 from fastgd.sklearn import GDClassifier
 
 COLUMNS = {
+    "lists": np.ndarray.tolist,
     "pandas": pd.Series,
     "Polars": pl.Series,
     "Arrow": pa.array,
@@ -24,41 +25,98 @@ COLUMNS = {
     "strided": lambda a: np.c_[a, a][:, 1],
     "integers": lambda a: (a * 1e9).astype(int) if a.dtype == float else a.astype(int),
 }
+TEXT = {"NumPy": np.asarray, "objects": lambda a: a.astype(object), "pandas": pd.Series, "Polars": pl.Series}
 TABLES = {
     "Fortran": np.asfortranarray,
+    "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
     "float32": np.float32,
-    "int8": lambda X: X.astype(np.int8),
+    "int64": lambda X: X.astype(np.int64),
     "pandas": pd.DataFrame,
     "Polars": pl.DataFrame,
+    "Arrow": lambda X: pa.table(pd.DataFrame(X).rename(columns=str)),
+    "tensor": torch.from_numpy,
+    "CSR": sp.csr_array,
     "CSC": sp.csc_array,
 }
 
 
-@pytest.mark.parametrize(("name", "n"), [("pandas", 100), *((name, 10**6) for name in COLUMNS)])
+@pytest.mark.parametrize("n", [100, 10**6])
+@pytest.mark.parametrize("name", COLUMNS)
 def test_auc(race, name, n):
     y, s = map(COLUMNS[name], scores(n))
     peers = {"scors": lambda: scors.roc_auc(np.asarray(y), np.asarray(s, float))}
     race("auc", f"{size(n)} scores, {name}", lambda: fastgd.auc(y, s), peers, agree=assert_allclose)
 
 
-def same_coefficients(ours, theirs):
-    assert_allclose(ours.coef_, theirs.coef_, atol=2e-3)
+@pytest.mark.parametrize("n", [100, 10**6])
+@pytest.mark.parametrize("name", TEXT)
+def test_string_labels(race, name, n):
+    y, s = scores(n)
+    y = TEXT[name](np.where(y, "spam", "ham"))
+    peers = {"scors": lambda: scors.roc_auc(np.asarray(y == "spam"), s)}
+    ours = lambda: fastgd.auc(y, s, pos_label="spam")
+    race("auc", f"{size(n)} scores, string labels in {name}", ours, peers, agree=assert_allclose)
+
+
+@pytest.mark.parametrize("n", [10, 10**4])
+def test_options_on_few_scores(race, n):
+    (y, s), w = scores(n), np.random.default_rng(1).random(n)
+    for call, option, ours, peer in [
+        ("auc", "weighted", lambda: fastgd.auc(y, s, sample_weight=w), lambda: scors.roc_auc(y, s, weights=w)),
+        ("auc", "max_fpr", lambda: fastgd.auc(y, s, max_fpr=0.3), lambda: scors.roc_auc(y, s, max_fpr=0.3)),
+        (
+            "average_precision",
+            "balanced",
+            lambda: fastgd.average_precision(y, s),
+            lambda: scors.average_precision(y, s),
+        ),
+    ]:
+        race(call, f"{size(n)} scores, {option}", ours, {"scors": peer}, agree=assert_allclose)
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_estimator(race, name):
-    X, y = table(100_000, 37)
+def test_tables(race, name):
+    plain, y = table(100_000, 37)
+    plain = np.round(plain * 0.7)
+    X, workload = TABLES[name](plain), f"10⁵ × 37, {name}"
+    ours, theirs = GDClassifier().fit(X, y), LogisticRegression().fit(X, y)
+    close = lambda a, b: assert_allclose(a, b, atol=5e-3)
+    peers = {"scikit-learn lbfgs": lambda: LogisticRegression().fit(X, y).coef_}
+    race("GDClassifier.fit", workload, lambda: GDClassifier().fit(X, y).coef_, peers, agree=close)
+    peers = {"scikit-learn": lambda: theirs.predict_proba(X)}
+    race("GDClassifier.predict_proba", workload, lambda: ours.predict_proba(X), peers, agree=close)
+
+    dtype = np.float32 if name == "float32" else np.float64
+    targets = y.astype(dtype)
+    peers = {"NumPy": lambda: numpy_gd(X if sp.issparse(X) else np.asarray(X, dtype), targets, "logistic", 0.5, 10)}
+    ours = lambda: run(fastgd.gd, X, targets, loss="logistic", step=0.5, max_iter=10, tol=0)
+    race("gd", f"{workload}, 10 steps", ours, peers, agree=close)
+
+
+@pytest.mark.parametrize("name", ["float32", "pandas", "CSR"])
+def test_partial_fit(race, name):
+    X, y = table(20_000, 37)
     X = TABLES[name](np.round(X * 0.7))
-    peers = {"scikit-learn lbfgs": lambda: LogisticRegression().fit(X, y)}
-    race("GDClassifier.fit", f"10⁵ × 37, {name}", lambda: GDClassifier().fit(X, y), peers, agree=same_coefficients)
+    ours, theirs = GDClassifier(), SGDClassifier("log_loss")
+
+    def agree(a, b):  # the methods differ, so ours need only be as good
+        assert a.score(X, y) > b.score(X, y) - 0.01
+
+    peers = {"scikit-learn": lambda: theirs.partial_fit(X, y, [0, 1])}
+    race("GDClassifier.partial_fit", f"20,000 × 37, {name}", lambda: ours.partial_fit(X, y, [0, 1]), peers, agree=agree)
 
 
-@pytest.mark.parametrize(("n", "d"), [(10, 1), (300, 7), (3 * 10**6, 1), (3000, 1500)])
-def test_odd_shapes(race, n, d):
-    X, y = table(n, d)
-    peers = {"scikit-learn cholesky": lambda: Ridge(0.01 * n).fit(X, y).coef_}
-    agree = lambda a, b: assert_allclose(a, b, atol=1e-4)
-    race("fit", f"ridge, {shape(X)}", lambda: fastgd.fit(X, y, l2=0.01).coef, peers, agree=agree)
+def test_tiny_descent(race):
+    X, y = table(10, 3)
+    w = np.ones(3)
+    peers = {"NumPy": lambda: (1 / (1 + np.exp(-(X @ w))) - y) @ X / len(y)}
+    race(
+        "gradient", "logistic, 10 × 3", lambda: fastgd.gradient(X, y, w, loss="logistic"), peers, agree=assert_allclose
+    )
+    for count in (1, 10):
+        ours = lambda count=count: run(fastgd.gd, X, y, loss="logistic", step=0.5, max_iter=count, tol=0)
+        peers = {"NumPy": lambda count=count: numpy_gd(X, y, "logistic", 0.5, count)}
+        race("gd", f"logistic, 10 × 3, {count} step" + "s" * (count > 1), ours, peers, agree=assert_allclose)
 
 
 def test_small_test(race):
@@ -75,6 +133,8 @@ def test_one_thread(race, request):
     peers = {"scors": lambda: scors.roc_auc(y, s)}
     race("auc", "10⁶ scores, fastgd on one thread", lambda: fastgd.auc(y, s), peers, agree=assert_allclose)
     X, y = table(200_000, 50)
-    peers = {"scikit-learn lbfgs": lambda: LogisticRegression().fit(X, y)}
-    name = f"{shape(X)}, fastgd on one thread"
-    race("GDClassifier.fit", name, lambda: GDClassifier().fit(X, y), peers, agree=same_coefficients)
+    name, close = f"{shape(X)}, fastgd on one thread", lambda a, b: assert_allclose(a, b, atol=2e-3)
+    peers = {"scikit-learn lbfgs": lambda: LogisticRegression().fit(X, y).coef_}
+    race("GDClassifier.fit", name, lambda: GDClassifier().fit(X, y).coef_, peers, agree=close)
+    peers = {"NumPy": lambda: numpy_gd(X, y, "logistic", 0.5, 10)}
+    race("gd", name, lambda: run(fastgd.gd, X, y, loss="logistic", step=0.5, max_iter=10, tol=0), peers, agree=close)

@@ -1,4 +1,4 @@
-"""Seeded data for the benchmarks."""
+"""Seeded data for the benchmarks, and the descent that several of them time."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ def size(n):
 
 
 def shape(X):
-    kind = " sparse" if sp.issparse(X) else " Fortran" if not X.flags.c_contiguous else ""
+    kind = f" {X.format.upper()}" if sp.issparse(X) else " Fortran" if not X.flags.c_contiguous else ""
     return f"{size(X.shape[0])} × {size(X.shape[1])}{kind}" + " float32" * (X.dtype == np.float32)
 
 
@@ -22,6 +22,10 @@ def scores(n, kind="balanced", seed=0):
     values = 1 / (1 + np.exp(-rng.normal(size=n) - y))
     if kind == "few distinct":
         values = values.round(2)
+    if kind == "constant":
+        values[:] = 0.5
+    if kind == "subnormal":
+        values = (values * 2.0**50).astype(np.int64).view(np.float64)
     if kind == "heavy tails":
         values = rng.standard_cauchy(n) ** 3 + y
     order = np.argsort(values) if kind == "sorted" else slice(None)
@@ -40,3 +44,23 @@ def table(n, d, dtype="f8", layout="C", seed=0):
         X = X if layout == "C" else X.T
     z = X @ (rng.normal(size=d) / (5 if layout == "sparse" else d**0.5)).astype(dtype)
     return X, (z + rng.logistic(size=n) > 0).astype(dtype)
+
+
+def run(method, X, y, **options):
+    w = np.zeros(X.shape[1] + options.get("intercept", False), y.dtype)
+    method(X, y, w, **options)
+    return w
+
+
+def numpy_gd(X, y, loss, step, count):
+    w = np.zeros(X.shape[1], X.dtype)
+    for _ in range(count):
+        z = X @ w
+        if loss == "logistic":
+            np.negative(z, out=z)
+            np.exp(z, out=z)
+            z += 1
+            np.reciprocal(z, out=z)
+        z -= y
+        w -= step / len(y) * (z @ X)
+    return w

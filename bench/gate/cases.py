@@ -13,6 +13,7 @@ import scipy.sparse as sp
 rng = np.random.default_rng(0)
 X = rng.normal(size=(6000, 40))
 y = (X[:, 0] + rng.logistic(size=6000) > 0) * 1.0
+WIDE, COUNTS = X.reshape(300, 800), rng.poisson(3, X.shape)
 FORMS = {"singles": X.astype(np.float32), "columns": np.asfortranarray(X), "sparse": sp.csr_array(X * (abs(X) > 1))}
 scores, labels = rng.normal(size=60_000), rng.random(60_000) < 0.5
 weights, rounded, groups, classes = (
@@ -31,6 +32,11 @@ CASES = {
     "gd": lambda lib: descend(lib.gd, X, max_iter=5, tol=0),
     **{f"gd, {name}": lambda lib, t=table: descend(lib.gd, t, max_iter=5, tol=0) for name, table in FORMS.items()},
     "gd, Gram form": lambda lib: descend(lib.gd, X, loss="squared", max_iter=100, tol=0),
+    "gd, Krylov form": lambda lib: lib.gd(WIDE, y[:300], np.zeros(800), step=0.1, max_iter=50, tol=0),
+    "gd, carried form": lambda lib: lib.gd(
+        WIDE.T, y[:800], np.zeros(300), loss="logistic", step=0.1, max_iter=9, tol=0
+    ),
+    "conversion": lambda lib: lib.risk(COUNTS, y, X[0]),
     "softmax": lambda lib: lib.gradient(X, classes, X[:3], loss="logistic"),
     "sgd": lambda lib: descend(lib.sgd, X, epochs=2),
     "sgd, batches": lambda lib: descend(lib.sgd, X, epochs=2, batch_size=32, momentum=0.5),
@@ -44,6 +50,7 @@ CASES = {
     "roc_curve": lambda lib: lib.roc_curve(labels[:8000], scores[:8000]),
     "auc_by_group": lambda lib: lib.auc_by_group(labels, scores, groups),
     "auc_columns": lambda lib: lib.auc_columns(y, X[:, :16]),
+    "auc_columns, counts": lambda lib: lib.auc_columns(y, COUNTS),
     "bootstrap": lambda lib: lib.auc_ci(y, X[:, 0], method="bootstrap", n_resamples=50),
     "tiny auc": lambda lib: lib.auc(labels[:20], scores[:20]),
     "tiny gradient": lambda lib: lib.gradient(X[:4], y[:4], X[9]),

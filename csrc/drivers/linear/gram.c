@@ -61,7 +61,7 @@ static int64_t append(const fg_gram_request *request, int64_t row, double factor
     if (request->ones)
         out[0] = factor;
     if (request->extra)
-        out[request->ones] = factor * request->extra[row];
+        out[request->ones] = factor * (request->extra[row] - request->extra_shift);
     return request->ones + (request->extra != NULL);
 }
 

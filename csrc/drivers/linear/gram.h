@@ -1,4 +1,5 @@
-/* The Gram matrix  G = Σ hᵢ·aᵢaᵢᵀ,  where aᵢ is a staged row of X, optionally followed by 1 and by extraᵢ. */
+/* The Gram matrix  G = Σ hᵢ·aᵢaᵢᵀ,  where aᵢ is a staged row of X, optionally followed by 1 and by
+ * extraᵢ - extra_shift. */
 #pragma once
 
 #include "kernels/linear/stage.h"
@@ -8,6 +9,7 @@ typedef struct {
     fg_view view;          /* `positions` is filled in here */
     const double *weights; /* h, or NULL for ones */
     const double *extra;
+    double extra_shift;
     bool ones;
     /* Rows with hᵢ below this are kept with probability hᵢ / threshold and then weigh `threshold`, which leaves
      * G unbiased. 0 keeps every row. */

@@ -20,13 +20,13 @@ static bool is_tied(const uint64_t *items, int64_t count)
     enum { SLOT_BITS = 10 };
     uint32_t seen[1 << SLOT_BITS] = {0};
     int repeats = 0;
-    for (int64_t i = 0, probes = fg_min(count, (int64_t)sqrt(96 * (double)count)); i < probes && repeats < 3; i++) {
+    for (int64_t i = 0, probes = fg_min(count, (int64_t)sqrt(40 * (double)count)); i < probes && repeats < 2; i++) {
         uint64_t hash = (items[i] ^ items[i] >> 32) >> 1;
         hash *= UINT64_C(0x9e3779b97f4a7c15);
         repeats += seen[hash >> (64 - SLOT_BITS)] == ((uint32_t)(hash >> 16) | 1);
         seen[hash >> (64 - SLOT_BITS)] = (uint32_t)(hash >> 16) | 1;
     }
-    return repeats == 3;
+    return repeats == 2;
 }
 
 /* Marks the low bits of each key that occurs twice. */

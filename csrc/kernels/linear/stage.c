@@ -10,6 +10,15 @@ static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *
 {
     const double *shift = X->shift;
     int64_t columns = X->columns;
+    if (columns < 4 && !block->picks && !block->gap && !factors && !view->row_shift) { /* too short for vectors */
+        for (int64_t j = 0; j < columns; j++) {
+            const stored *x = dense_row(X, block->first) + j;
+            double centre = or_else(shift, j, 0);
+            for (int64_t i = 0, count = block->count, down = X->stride; i < count; i++)
+                out[i * stride + j] = x[i * down] - centre;
+        }
+        return;
+    }
     for (int64_t i = 0; i < block->count; i++, out += stride) {
         if (block->picks)
             prefetch_picks(DENSE, X, block->picks + block->first + i);

@@ -7,8 +7,9 @@
 
 typedef FG_ITEM item;
 typedef FG_SIGNED_ITEM signed_item;
+typedef signed_item vitem __attribute__((vector_size(FG_VECTOR_BYTES)));
 
-enum { BITS = 8 * sizeof(item) };
+enum { BITS = 8 * sizeof(item), LANES = FG_VECTOR_BYTES / sizeof(item) };
 
 #define TOP ((item)1 << (BITS - 1))
 

@@ -243,8 +243,6 @@ static unsigned copy_rising(const fg_sample *sample, int64_t first, int64_t end,
 
 static void compare_all(const void *given, const uint8_t *labels, int64_t count, fg_pairs *pairs)
 {
-    typedef signed_item vitem __attribute__((vector_size(FG_VECTOR_BYTES)));
-    enum { LANES = FG_VECTOR_BYTES / sizeof(item) };
     const item *keys = given;
     signed_item classes[2][32 + LANES];
     int64_t positives = 0;

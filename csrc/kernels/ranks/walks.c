@@ -7,21 +7,22 @@
 /* The least and the greatest item. Signed compares are the ones that every instruction set has. */
 FG_INLINE void find_range(const item *items, int64_t count, item *least, item *most)
 {
-    enum { WIDTH = 4 * FG_VECTOR_BYTES / sizeof(item) };
-    signed_item lows[WIDTH], highs[WIDTH], low = (signed_item)(items[0] ^ TOP), high = low;
+    signed_item low = (signed_item)(items[0] ^ TOP), high = low;
+    vitem lows[4], highs[4], next;
     int64_t i = 0;
-    for (int j = 0; j < WIDTH; j++)
-        lows[j] = highs[j] = low;
-    for (; i + WIDTH <= count; i += WIDTH)
-        for (int j = 0; j < WIDTH; j++) {
-            signed_item next = (signed_item)(items[i + j] ^ TOP);
-            lows[j] = next < lows[j] ? next : lows[j];
-            highs[j] = next > highs[j] ? next : highs[j];
+    FG_UNROLLED (int v = 0; v < 4; v++)
+        lows[v] = highs[v] = low - (vitem){0};
+    for (; i + 4 * LANES <= count; i += 4 * LANES)
+        FG_UNROLLED (int v = 0; v < 4; v++) {
+            memcpy(&next, items + i + v * LANES, sizeof next);
+            next ^= (signed_item)TOP;
+            lows[v] ^= (lows[v] ^ next) & (next < lows[v]);
+            highs[v] ^= (highs[v] ^ next) & (next > highs[v]);
         }
-    for (int j = 0; j < WIDTH; j++) {
-        signed_item next = (signed_item)(items[fg_min(i + j, count - 1)] ^ TOP);
-        low = (signed_item)fg_min(low, fg_min(lows[j], next));
-        high = (signed_item)fg_max(high, fg_max(highs[j], next));
+    for (int j = 0; j < 4 * LANES; j++) {
+        signed_item last = (signed_item)(items[fg_min(i + j, count - 1)] ^ TOP);
+        low = (signed_item)fg_min(low, fg_min(lows[j / LANES][j % LANES], last));
+        high = (signed_item)fg_max(high, fg_max(highs[j / LANES][j % LANES], last));
     }
     *least = (item)low ^ TOP;
     *most = (item)high ^ TOP;

@@ -50,6 +50,7 @@ def gram(
     columns: Array | None = None,
     ones: bool = False,
     extra: Floats | None = None,
+    extra_shift: float = 0,
     threshold: float = 0,
     seed: int = 0,
 ) -> Floats: ...

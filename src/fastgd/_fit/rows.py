@@ -153,7 +153,8 @@ class Rows:
 
     def normal_equations(self, intercept: float) -> Floats:
         """See `Passes`."""
-        return self._gram(self.weights, extra=(self.y if self.offsets is None else self.y - self.offsets) - intercept)
+        targets = self.y if self.offsets is None else self.y - self.offsets
+        return self._gram(self.weights, extra=targets, extra_shift=intercept)
 
     def shared_gram(self, at: Point) -> Floats:
         """See `Passes`."""
