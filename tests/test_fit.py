@@ -77,6 +77,18 @@ def test_hundreds_of_columns(loss, correlated, n, d, l2, rng):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l2=l2, tol=1e-14).risk, rel=1e-8)
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize(("n", "d"), [(500, 1200), (900, 800)])
+def test_many_columns_that_share_a_distant_level_and_no_intercept(loss, n, d, rng):
+    X = rng.normal(size=(n, d))
+    y, X = simulate(loss, X[:, 0], rng)[0], X + 1e6
+    mirror = np.full(d, d**-0.5) - np.eye(d)[0]
+    turned = X - np.outer(X @ mirror, 2 * mirror / (mirror @ mirror))  # the level is now in one column alone
+    model, expected = (fastgd.fit(table, y, loss=loss, l2=0.1, intercept=False) for table in (X, turned))
+    assert model.converged
+    assert model.risk == pytest.approx(expected.risk, rel=1e-7)
+
+
 @pytest.mark.parametrize("penalty", PENALTIES[1:])
 @pytest.mark.parametrize("loss", ["squared", "softmax"])
 def test_empty_columns_change_nothing(loss, penalty, rng):

@@ -8,12 +8,13 @@ import numpy as np
 from .._types import Array, Floats
 from .algebra import Cholesky, inner
 from .diagonal import Diagonal
+from .passes import Spec
 from .risk import Risk, State
 from .search import Step
 
-# Without L2 nothing bounds what an unfinished solve has missed, so it goes on until that would take a direction
-# this many times flatter than the preconditioner expects.
-_ALLOWANCE = 1e8
+# Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
+# times flatter than the columns' sizes suggest: the larger figure, as far as rounding leaves room for it.
+_ALLOWANCE = 1e8, 1e16
 
 
 class TooSlow(Exception):
@@ -22,12 +23,15 @@ class TooSlow(Exception):
     n_iter = 0  # that the fit had made
 
 
-def worth_a_try(risk: Risk, passes: float) -> bool:
-    """Whether conjugate gradients may beat a matrix that costs this many passes, as on nearly independent columns.
+def trial(spec: Spec, passes: float) -> Callable[[Risk], "Conjugate"] | None:
+    """Conjugate gradients, if they may beat a matrix that costs this many passes, as on nearly independent columns.
 
-    Without L2 they must go much further before their result can be believed.
+    They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 they must go
+    much further before their result can be believed.
     """
-    return passes > (24 if risk.spec.l2 else 80) and not risk.kinked
+    if passes < (24 if spec.l2 else 160) or spec.kinked:
+        return None
+    return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes)
 
 
 class Conjugate:
@@ -38,6 +42,7 @@ class Conjugate:
         self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
         self.previous: State | None = None
         self.uniform: Array | None = None
+        self.made = 0  # products in the last solve
         self.curvature_sum = math.nan  # where the preconditioner was made
 
     def _solve(
@@ -53,12 +58,13 @@ class Conjugate:
         size, gain = inner(r, direction), 0.0
         first = least = size
         for made in range(min(20_000, 20 * b.size)):
+            self.made = made
             if not size > 0 or done(gain, r, size):
                 return x, gain, True
             self.patience -= 1
             least = min(least, size)
-            # At the pace so far, the residual would not lose twelve digits of its square in time.
-            hopeless = made >= 6 + self.patience / 10 and (least / first) ** (2 * self.patience / made + 2) > 1e-12
+            # At half as much again as the pace so far, the residual would not lose ten digits of its square in time.
+            hopeless = made >= 5 + self.patience / 10 and (least / first) ** (1.5 * self.patience / made + 1) > 1e-10
             if self.patience < 0 or hopeless:
                 raise TooSlow
             product = self.risk.multiply(state, direction)
@@ -95,9 +101,10 @@ class Conjugate:
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, spec, columns = self.risk, self.risk.spec, self.risk.columns
-        # L2 bounds the error whatever the diagonal, so there an old one serves while the curvature is about the same.
+        # L2 bounds the error whatever the diagonal, so there an old one serves while the curvature is about the same
+        # and solves are short.
         change = abs(state.point.curvature_sum - self.curvature_sum)
-        if not change <= 0.2 * self.curvature_sum or not (spec.l2 or spec.loss == "squared"):
+        if not change <= 0.2 * self.curvature_sum or not (spec.loss == "squared" or (spec.l2 and self.made < 10)):
             self.diagonal, self.curvature_sum = Diagonal(risk, state), state.point.curvature_sum
             self.inverse = self.diagonal.levelled(risk.totals.rows) if spec.l2 else self.diagonal.inverse
             if self.whiten:
@@ -112,7 +119,10 @@ class Conjugate:
             return diagonal.apply(r, inverse)
 
         excess, first = risk.excess(state), inner(gradient, apply(gradient))
-        exact_fit = 1e-26 * (first + inner(state.w[0, :columns] ** 2, diagonal.sizes)) if spec.loss == "squared" else 0
+        exact_fit = 0.0  # with L2 none is, and the penalty alone may still have a gain
+        if spec.loss == "squared" and not spec.l2:
+            exact_fit = 1e-26 * (first + inner(state.w[0, :columns] ** 2, diagonal.sizes))
+        allowance = min(max(1e24 * goal / (excess or 1), _ALLOWANCE[0]), _ALLOWANCE[1])
 
         def missed(r: Floats, size: float) -> float:
             """A bound on the gain that the residual `r` still holds."""
@@ -120,7 +130,7 @@ class Conjugate:
             if inverse is not diagonal.inverse:
                 size = inner(r, diagonal.apply(r, diagonal.inverse))
             bound = inner(rest, rest) / spec.l2 + size if spec.l2 else math.inf
-            return min(bound, _ALLOWANCE * size) / 2
+            return min(bound, allowance * size) / 2
 
         def done(gain: float, r: Floats, size: float) -> bool:
             if spec.loss == "squared":
@@ -136,3 +146,4 @@ class Conjugate:
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""
         self.previous = before
+        self.patience -= 2

@@ -83,7 +83,7 @@ class Newton:
         rate = gain / self.gain if self.gain > 0 else math.inf
         if risk.spec.loss == "squared":
             return not self.exact and self.age > 2 + cost and rate > 0.3 and gain > goal
-        if risk.kinked or self.age > 2 + 2 * cost:
+        if risk.spec.kinked or self.age > 2 + 2 * cost:
             return gain > goal
         left = math.log(goal / gain) / math.log(rate) if 0 < rate < 1 and gain > goal > 0 else math.inf * (gain > goal)
         return left > 2 + cost and self.age >= cost / 3
@@ -108,7 +108,7 @@ class Newton:
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""
-        if not self.exact and not self.age and length < 0.2 and not self.risk.kinked:
+        if not self.exact and not self.age and length < 0.2 and not self.risk.spec.kinked:
             self.sampler.growth *= 6
         self.age += 1
         moved, changed = after.w - before.w, after.gradient - before.gradient

@@ -19,6 +19,11 @@ class Spec(NamedTuple):
     l1: float
     delta: float
 
+    @property
+    def kinked(self) -> bool:
+        """Whether the curvature jumps to 0 outside a zone."""
+        return self.loss in ("huber", "squared_hinge")
+
 
 class Centre(NamedTuple):
     """The solver's margins are ``(x - values)·coef + b``.

@@ -38,7 +38,6 @@ class Risk:
         self.columns = passes.columns
         self.shape = self.spec.outputs, self.columns + self.spec.intercept
         self.size = self.shape[0] * self.shape[1]
-        self.kinked = self.spec.loss in ("huber", "squared_hinge")  # curvature jumps to 0 outside a zone
         self.damping = 1.0 if self.spec.loss == "huber" else 1e-6
         self.may_lack_optimum = self.spec.loss in ("logistic", "softmax", "poisson") and not (
             self.spec.l1 or self.spec.l2

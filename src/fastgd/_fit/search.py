@@ -51,7 +51,7 @@ def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, f
         if best and (trial >= 14 or (falls and _settled(risk, length, slope / first, high < math.inf))):
             break
         if high == math.inf:
-            length *= 4 if risk.kinked else 2
+            length *= 4 if risk.spec.kinked else 2
         elif low and high > 8 * low:
             length = math.sqrt(low * high)
         else:  # where the slope would vanish if it were linear, kept away from the ends
@@ -66,7 +66,7 @@ def _settled(risk: Risk, length: float, left: float, bracketed: bool) -> bool:
     """Whether a point that lowers the risk is good enough, with this share of the first slope `left` there."""
     if risk.spec.l1 and length == 1:  # the whole step is the one that lands on exact zeros
         return True
-    if risk.kinked:  # near the minimum, so that the rows in the way have entered their zone
+    if risk.spec.kinked:  # near the minimum, so that the rows in the way have entered their zone
         return abs(left) <= 0.1
     if bracketed:
         return abs(left) <= 0.5 or length > 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._types import Floats
 from .algebra import inner
-from .conjugate import Conjugate, TooSlow, worth_a_try
+from .conjugate import Conjugate, TooSlow, trial
 from .hessian import Sampler, least_norm
 from .lasso import Lasso, TooMany
 from .newton import Newton
@@ -51,7 +51,7 @@ def _choose(risk: Risk) -> Method:
         return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side))
     if risk.size <= (risk.side if risk.spec.outputs == 1 else FEW_MB):
         passes = _newton_passes(risk, Sampler(risk).rows_for(risk.columns))
-        return Conjugate(risk, passes) if worth_a_try(risk, passes) else Newton(risk)
+        return (trial(risk.spec, passes) or Newton)(risk)
     return Conjugate(risk, 2 * _newton_passes(risk, risk.totals.rows) if risk.size <= _LARGEST else math.inf)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
-from .conjugate import Conjugate, TooSlow
+from .conjugate import TooSlow, trial
 from .diagonal import Diagonal
 from .newton import Newton
 from .risk import LARGEST, Risk
@@ -78,14 +78,14 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
 
 
 def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
-    """Like `solve`, for a problem that `suits`. With L2, conjugate gradients get what the basis would cost."""
+    """Like `solve`, for a problem that `suits`. With L2, conjugate gradients get a trial first."""
     count, made, only = len(rows.y), 0, None
     passes = count / 12 / rows.spec.outputs + (1 if rows.spec.loss == "squared" else 3) * count**2 / rows.columns / 4
-    if rows.spec.l2 and passes > 24:
+    if rows.spec.l2 and (method := trial(rows.spec, passes)):
         try:
-            return solve(rows, init, tol, max_iter, watch, lambda risk: Conjugate(risk, passes))
+            return solve(rows, init, tol, max_iter, watch, method)
         except TooSlow as error:
-            made, only = error.n_iter, Newton if rows.spec.outputs == 1 else None
+            made, only = error.n_iter, Newton if rows.spec.loss == "squared" else None
     solution = _solve_in_span(rows, tol, max_iter - made, relayed(watch, np.asarray, made), only)
     return solution._replace(n_iter=made + solution.n_iter)
 
