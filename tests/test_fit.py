@@ -77,6 +77,14 @@ def test_hundreds_of_columns(loss, correlated, n, d, l2, rng):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l2=l2, tol=1e-14).risk, rel=1e-8)
 
 
+def test_a_signal_in_the_tenth_digit_of_one_among_hundreds_of_columns(rng):
+    X = rng.normal(size=(8000, 720))
+    y = simulate("logistic", X[:, 0], rng)[0]
+    expected = fastgd.fit(X, y, loss="logistic")
+    X[:, 0] = X[:, 1] + 1e-10 * X[:, 0]
+    assert fastgd.fit(X, y, loss="logistic").risk == pytest.approx(expected.risk, rel=1e-5)
+
+
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize(("n", "d"), [(500, 1200), (900, 800)])
 def test_many_columns_that_share_a_distant_level_and_no_intercept(loss, n, d, rng):

@@ -29,19 +29,19 @@ def trial(spec: Spec, passes: float) -> Callable[[Risk], "Conjugate"] | None:
     They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 they must go
     much further before their result can be believed.
     """
-    if passes < (24 if spec.l2 else 160) or spec.kinked:
+    if passes < (24 if spec.l2 else 160) or spec.kinked or (spec.outputs > 1 and not spec.l2):
         return None
-    return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes)
+    return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
 
 class Conjugate:
     """For many columns or many classes."""
 
-    def __init__(self, risk: Risk, patience: float) -> None:
-        self.risk, self.patience = risk, patience
+    def __init__(self, risk: Risk, patience: float, on_trial: bool = False) -> None:
+        self.risk, self.patience, self.on_trial = risk, patience, on_trial
         self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
         self.previous: State | None = None
-        self.uniform: Array | None = None
+        self.dependent: Array | None = None
         self.made = 0  # products in the last solve
         self.curvature_sum = math.nan  # where the preconditioner was made
 
@@ -81,22 +81,32 @@ class Conjugate:
             direction += v
         return x, gain, False
 
-    def _least_norm_inverse(self, state: State, diagonal: Diagonal) -> Floats:
-        """From 0, the solve ends at the minimiser that is shortest in the preconditioner's norm. So the columns
-        that depend on others get one common scale. A random vector's part that H cannot see tells which they are."""
-        if self.uniform is None:
-            self.uniform = diagonal.inverse > 0
-            if self.uniform.sum() < self.risk.totals.rows:
+    def _dependent(self, state: State, diagonal: Diagonal) -> Array:
+        """Which columns depend on others, or nearly so: those in a random vector's part that H cannot see."""
+        if self.dependent is None:
+            self.dependent = diagonal.inverse > 0
+            if self.dependent.sum() < self.risk.totals.rows:
                 v = np.random.default_rng(0).standard_normal(self.risk.shape)
                 v[0, : self.risk.columns] *= np.sqrt(diagonal.inverse)
                 seen = self._solve(
                     state, self.risk.multiply(state, v), lambda r: diagonal.apply(r, diagonal.inverse),
                     lambda gain, _, size: size <= 1e-22 * gain,
                 )[0]  # fmt: skip
-                self.uniform &= (v - seen)[0, : self.risk.columns] ** 2 > 1e-14 * diagonal.inverse
-        if not self.uniform.any():
+                self.dependent &= (v - seen)[0, : self.risk.columns] ** 2 > 1e-14 * diagonal.inverse
+        return self.dependent
+
+    def _inverse(self, state: State, diagonal: Diagonal) -> Floats:
+        """The diagonal's part in the preconditioner."""
+        spec = self.risk.spec
+        if spec.l2:
+            return diagonal.levelled(self.risk.totals.rows)
+        if not ((self.on_trial or spec.loss == "squared") and (common := self._dependent(state, diagonal)).any()):
             return diagonal.inverse
-        return np.where(self.uniform, 1 / diagonal.sizes[self.uniform].mean(), diagonal.inverse)
+        if self.on_trial:  # a matrix tells the flat directions from the merely small ones
+            raise TooSlow
+        # From 0, the solve ends at the minimiser that is shortest in the preconditioner's norm. So the columns that
+        # depend on others get one common scale.
+        return np.where(common, 1 / diagonal.sizes[common].mean(), diagonal.inverse)
 
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
@@ -106,12 +116,10 @@ class Conjugate:
         change = abs(state.point.curvature_sum - self.curvature_sum)
         if not change <= 0.2 * self.curvature_sum or not (spec.loss == "squared" or (spec.l2 and self.made < 10)):
             self.diagonal, self.curvature_sum = Diagonal(risk, state), state.point.curvature_sum
-            self.inverse = self.diagonal.levelled(risk.totals.rows) if spec.l2 else self.diagonal.inverse
+            self.inverse = self._inverse(state, self.diagonal)
             if self.whiten:
                 self.factor = Cholesky(risk.penalised(risk.passes.shared_gram(state.point), outputs=1), 1e-13)
         diagonal, inverse, gradient = self.diagonal, self.inverse, state.gradient
-        if spec.loss == "squared" and not spec.l2:
-            inverse = self._least_norm_inverse(state, diagonal)
 
         def apply(r: Floats) -> Floats:
             if self.whiten:
