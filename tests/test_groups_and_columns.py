@@ -103,8 +103,9 @@ def test_columns_of_counts_with_a_few_other_values(isa, dtype, rng):
     with np.errstate(invalid="ignore"):
         X = X.astype(dtype)
     assert_array_equal(fastgd.auc_columns(y, X), [fastgd.auc(y, column) for column in X.T])
-    expected = scipy.stats.mannwhitneyu(X[y, 1:].astype(float), X[~y, 1:].astype(float))
-    assert_allclose(fastgd.mannwhitneyu(X[y, 1:], X[~y, 1:]), expected, 1e-10)
+    varied = X.compress(X.min(axis=0) < X.max(axis=0), axis=1)  # SciPy's versions disagree on constant columns
+    expected = scipy.stats.mannwhitneyu(varied[y].astype(float), varied[~y].astype(float))
+    assert_allclose(fastgd.mannwhitneyu(varied[y], varied[~y]), expected, 1e-10)
     if dtype[0] == "f":
         X[600, 77] = np.nan
         with pytest.raises(ValueError, match="row 600, column 77"):

@@ -27,7 +27,7 @@ static void add_slice(void *context, fg_slice slice, int worker)
 fg_status fg_moments(const fg_matrix *X, const double *weights, double *first, double *second)
 {
     int64_t columns = X->columns, values = X->rows * fg_row_length(X);
-    fg_slicing plan = {X->rows, fg_chunks(fmin((double)(values >> 15), sqrt((double)(values / columns / 4)))),
+    fg_slicing plan = {X->rows, fg_chunks(fmin((double)(values >> 15), sqrt((double)(values / columns / 2)))),
                        .rounds = 1};
     plan.rounds += values / plan.chunks >> 24;
     fg_arena arena = {0};

@@ -14,7 +14,7 @@ from .passes import Centre, Point, Spec, Totals
 def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
     """A copy of some rows."""
     if not isinstance(X, Sparse):
-        return X[rows]
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
     starts = X.indptr[rows]
     lengths = X.indptr[rows + 1] - starts
     indptr = np.append(0, np.cumsum(lengths)).astype(X.indptr.dtype)
@@ -219,8 +219,12 @@ class Rows:
         """See `Passes`. A curvature that is next to underflowing no longer counts."""
         if self.spec.loss == "squared":
             return 0
-        lost = self._curvature(before) * 0.6 > self._curvature(after) + 1e-150
-        return int(np.count_nonzero(lost if self.weights is None else lost & (self.weights > 0)))
+        old, new, count = self._curvature(before), self._curvature(after), 0
+        for first in range(0, len(self.y), step := 1 + 2**15 // len(old)):  # so that the temporaries stay in cache
+            rows = slice(first, first + step)
+            lost = old[:, rows] * 0.6 > new[:, rows] + 1e-150
+            count += int(np.count_nonzero(lost if self.weights is None else lost & (self.weights[rows] > 0)))
+        return count
 
     def refuse_nonfinite(self) -> None:
         """See `Passes`."""
