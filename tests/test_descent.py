@@ -124,6 +124,18 @@ def test_a_spectrum_that_outlasts_the_krylov_basis(n, d, momentum, rng):
         assert_allclose(w, expected, rtol=1e-10, atol=1e-12 * abs(expected).max())
 
 
+@pytest.mark.parametrize("momentum", [0, 0.3])
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("layout", ["C", "F"])
+def test_a_distant_start_leaves_no_trace_in_float32(loss, layout, momentum):
+    X, y, w, options = problem(loss, 1000, 600)
+    options |= {"l2": 0.01}
+    expected = by_gradients(X, y, w := 1e8 * w, options, 30, momentum, 150)
+    X, w = LAYOUTS[layout](X.astype(np.float32)), w.astype(np.float32)
+    fastgd.gd(X, y, w, step=30, momentum=momentum, max_iter=150, tol=0, **options)
+    assert_allclose(w, expected, atol=1e-5 * abs(expected).max())
+
+
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize(("n", "d"), [(20, 400), (300, 310)])
 @pytest.mark.parametrize("layout", ["C", "F", "csc"])

@@ -76,7 +76,7 @@ class Objective:
         self.flat = as_float64(self.w, "w").flatten()
         if not math.isfinite(_core.summarise(self.flat)[2]):
             check_finite(self.flat.reshape(self.w.shape), "w")
-        kernel_name(loss, self.outputs)
+        kernel_name(loss, self.outputs)  # refuses a wrong loss before y is judged by it
         self.narrow = self.w.itemsize == 4 == inputs["X"].itemsize
 
         self.y = targets(y, loss, self.outputs)

@@ -9,7 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from . import _inputs
-from ._fit.api import class_factors, fit
+from ._fit.api import fit
+from ._fit.classes import class_factors
 from ._inputs.matrix import is_sparse
 from ._losses import LOSSES
 from ._model import Model

@@ -11,7 +11,7 @@
 
 enum { ROWS = 30011, WIDEST = 37, CALLERS = 3 };
 
-static double X[ROWS * WIDEST], y[ROWS];
+static double X[ROWS * WIDEST], counts[ROWS * WIDEST], y[ROWS];
 static float singles[ROWS * WIDEST];
 static uint8_t labels[ROWS];
 static int32_t indices[ROWS * WIDEST], indptr[ROWS + 1];
@@ -72,6 +72,21 @@ static void check_pass(fg_matrix A, bool narrow)
     expect("Gram matrix", G[(A.columns - 1) * A.columns], corner, 1e-11);
 }
 
+/* With every class but the second at 0, softmax is a logistic loss whose margin is lower by log(classes - 1). */
+static void check_softmax(fg_matrix A, int64_t classes)
+{
+    fg_problem problem = {A, y, .loss = {.kind = FG_SOFTMAX}, .outputs = classes, .intercept = true};
+    int64_t width = A.columns + 1;
+    double w[5 * (WIDEST + 1)] = {0}, gradient[5 * (WIDEST + 1)], expected = 0, value;
+    for (int64_t j = 0; j < A.columns; j++)
+        w[width + j] = (double)(j % 3 - 1);
+    w[width + A.columns] = log((double)(classes - 1));
+    fg_one_pass(&problem, &(fg_request){.w = w, .gradient = gradient}, &value);
+    for (int64_t i = 0; i < A.rows; i++)
+        expected += slope_of(&A, i, w + width, &value) * entry(&A, i, A.columns - 1);
+    expect("softmax", gradient[width + A.columns - 1], expected, 1e-11);
+}
+
 static void check_sgd(fg_matrix A)
 {
     fg_problem problem = {A, y, .total_weight = (double)A.rows, .loss = {.kind = FG_LOGISTIC}, .outputs = 1, .l2 = 0.1};
@@ -97,23 +112,44 @@ static void check_learner(void)
     expect("learner", margins[0] + margins[1] + margins[2], 14, 0);
 }
 
-static void check_auc(int64_t count, bool single, const double *weights)
+/* Of `count` scores that lie `stride` apart. */
+static double auc_by_pairs(const double *scores, int64_t count, int64_t stride, const double *weights)
 {
-    fg_sample sample = {count,
-                        {single ? (char *)singles : (char *)X, single ? 4 : 8, single ? FG_FLOAT32 : FG_FLOAT64},
-                        {(char *)labels, 1, FG_UINT8},
-                        .weights = weights};
-    fg_ranking ranking;
-    fg_rank(&ranking, &sample);
-    fg_release(&ranking.arena);
     double wins = 0, totals[2] = {0};
     for (int64_t i = 0; i < count; i++) {
         totals[labels[i]] += weights ? weights[i] : 1;
         for (int64_t j = 0; labels[i] && j < count; j++)
             if (!labels[j])
-                wins += (weights ? weights[i] * weights[j] : 1) * ((X[i] > X[j]) + (X[i] == X[j]) / 2.);
+                wins += (weights ? weights[i] * weights[j] : 1) *
+                        ((scores[i * stride] > scores[j * stride]) + (scores[i * stride] == scores[j * stride]) / 2.);
     }
-    expect("auc", fg_auc(&ranking.pairs, 0.5), wins / (totals[0] * totals[1]), 0);
+    return wins / (totals[0] * totals[1]);
+}
+
+static void check_columns(const double *values)
+{
+    double auc[WIDEST];
+    fg_columns table = {{{.rows = 1001, .step = 8, .values = {(const char *)values, 8 * WIDEST, FG_FLOAT64}}},
+                        WIDEST,
+                        labels,
+                        .ties = 0.5,
+                        .auc = auc};
+    fg_rank_columns(&table);
+    for (int64_t j = 0; j < WIDEST; j++)
+        expect("columns", auc[j], auc_by_pairs(values + j, 1001, WIDEST, NULL), 0);
+}
+
+static void check_auc(int64_t count, bool single, const double *weights)
+{
+    fg_sample sample = {count,
+                        {single ? (char *)singles : (char *)X, single ? 4 : 8, single ? FG_FLOAT32 : FG_FLOAT64},
+                        {(char *)labels, 1, FG_UINT8},
+                        .weights = weights,
+                        .pairs_only = true};
+    fg_ranking ranking;
+    fg_rank(&ranking, &sample);
+    fg_release(&ranking.arena);
+    expect("auc", fg_auc(&ranking.pairs, 0.5), auc_by_pairs(X, count, 1, weights), 0);
 }
 
 static void *check_all(void *weights)
@@ -122,12 +158,16 @@ static void *check_all(void *weights)
         for (int64_t columns = 1; columns <= WIDEST; columns++)
             check_pass(matrix(form, 50 + columns, columns), columns % 2);
         check_pass(matrix(form, ROWS, WIDEST), false);
+        check_pass(matrix(form, 13, WIDEST), true);
+        check_softmax(matrix(form, 1001, WIDEST), 3 + form % 3);
         if (form != 1)
             check_sgd(matrix(form, ROWS, WIDEST));
         check_auc(99, form % 2, form / 2 ? weights : NULL);
         check_auc(ROWS, form % 2, form / 2 ? weights : NULL);
     }
     check_learner();
+    check_columns(X);
+    check_columns(counts);
     return NULL;
 }
 
@@ -151,6 +191,7 @@ int main(void)
     static double weights[ROWS];
     for (int64_t i = 0; i < ROWS * WIDEST; i++) {
         X[i] = singles[i] = (float)((double)fg_below(fg_random(1, (uint64_t)i), 1 << 16) / (1 << 15) - 1);
+        counts[i] = floor(5 * X[i] + 5);
         indices[i] = (int32_t)(i % WIDEST);
     }
     for (int64_t i = 0; i < ROWS; i++) {

@@ -8,7 +8,7 @@
 #include "kernels/linear/steps.h"
 #include "kernels/linear/vectors.h"
 
-enum { SCHEDULED = 64 };
+enum { SCHEDULED = 64, CHECKED = 8 };
 
 typedef struct {
     const fg_options *options;
@@ -145,6 +145,8 @@ static fg_status leave_coordinates(descent *d, bool going_on)
 
 static fg_status change_form(descent *d)
 {
+    if (d->outcome->updates % CHECKED == 0)
+        fg_check_form(&d->form, &d->at, d->room);
     const fg_method *next = fg_next_form(&d->form, d->options, d->outcome->updates);
     if (next == d->form.method && !d->form.exhausted)
         return FG_OK;
@@ -155,6 +157,7 @@ static fg_status change_form(descent *d)
         return status;
     /* A run that is stopped where w cannot be restored has no later iterate at hand than this one. */
     memcpy(d->result, d->it.w, bytes_of(d));
+    d->form.start = fg_norm(d->it.w, fg_size(d->form.problem));
     status = next->enter(&d->form, &d->at, &d->arena);
     return status || !in_coordinates(d) ? status : evaluate(d, false);
 }

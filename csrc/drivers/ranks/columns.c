@@ -6,11 +6,8 @@
 #include <string.h>
 
 #include "base/pool.h"
-#include "drivers/ranks/exact_test.h"
-#include "drivers/ranks/ranking.h"
 #include "kernels/ranks/counts.h"
 #include "kernels/ranks/keys.h"
-#include "kernels/ranks/walks.h"
 
 enum { LONG_COLUMN = 1 << 17, SLOT_BITS = 9, FEW = 1 << (SLOT_BITS - 2) };
 
@@ -87,41 +84,6 @@ static void sift(const job *work, const scratch *room, column *c, bool nan, bool
     sample->weights = sample->weights ? room->weights : NULL;
 }
 
-/* Writes the sizes of the ties in order, and returns their number. `upper` is the first bucket above the zeros. */
-static int64_t list_ties(const fg_ranking *ranking, int64_t upper, int64_t zeros, int64_t *sizes)
-{
-    const fg_walk_kernels *walks = fg_walks(ranking->sample.scores.type);
-    int64_t count = 0;
-    for (int64_t b = 0; b <= ranking->bucket_count; b++) {
-        if (b == upper && zeros)
-            sizes[count++] = zeros;
-        if (b < ranking->bucket_count) {
-            const fg_bucket *bucket = &ranking->buckets[b];
-            if (!bucket->payload && bucket->pairs.distinct < bucket->count) /* it may have been counted unsorted */
-                walks->sort(bucket, NULL);
-            walks->ties(bucket, &ranking->sample, sizes + count);
-            count += bucket->pairs.distinct;
-        }
-    }
-    return count;
-}
-
-static fg_status describe_test(const job *work, const fg_pairs *pairs, const int64_t *ties, int64_t count, double *out)
-{
-    int64_t m = (int64_t)pairs->positives.high, n = (int64_t)pairs->negatives.high;
-    double cubes = 0;
-    for (int64_t run = 0; run < count; run++)
-        cubes += (double)(ties[run] - 1) * (double)ties[run] * (double)(ties[run] + 1);
-    out[FG_TEST_U] = pairs->wins.high + pairs->draws.high / 2;
-    out[FG_TEST_M] = (double)m;
-    out[FG_TEST_N] = (double)n;
-    out[FG_TEST_CUBES] = cubes;
-    out[FG_TEST_LOWER] = out[FG_TEST_UPPER] = NAN;
-    if (!count || !m || !n || fg_exact_cost(ties, count, m, n) > work->table->exact_budget)
-        return FG_OK;
-    return fg_exact_tails(ties, count, m, n, (int64_t)(2 * out[FG_TEST_U]), out + FG_TEST_LOWER);
-}
-
 /* Columns of counts have few distinct values, and counting those beats sorting. Returns whether that worked. */
 static bool count_values(const job *work, const fg_sample *sample, fg_counted *rows)
 {
@@ -169,15 +131,9 @@ static fg_status rank_column(const job *work, const scratch *room, const column 
                 pairs = fg_stack(&pairs, &ranking.buckets[b].pairs);
         }
         table->auc[index] = fg_auc(&pairs, table->ties);
-        if (table->tests) {
-            double m = pairs.positives.high, n = pairs.negatives.high, smaller = fmin(m, n);
-            bool listed = (double)pairs.distinct < m + n ||
-                          (smaller > (double)table->tabulated && (m + n) * smaller * m * n <= table->exact_budget);
-            int64_t count =
-                listed ? list_ties(&ranking, upper, (int64_t)(zeros.positives.high + zeros.negatives.high), room->ties)
-                       : 0;
-            status = describe_test(work, &pairs, room->ties, count, table->tests + index * FG_TEST_FIELDS);
-        }
+        if (table->tests)
+            status = fg_describe_test(&ranking, &pairs, upper, (int64_t)(zeros.positives.high + zeros.negatives.high),
+                                      table->exactness, room->ties, table->tests + index * FG_TEST_FIELDS);
     }
     fg_release(&ranking.arena);
     return status;
@@ -298,7 +254,7 @@ fg_status fg_rank_columns(const fg_columns *table)
     if (by_rows)
         work.together = fg_clamp((1 << 20) / work.rows, 1, fg_min(256 / work.size, fg_ceil_div(table->columns, 4)));
     /* A long column, or a long exact test, is left to the calling thread, which can hear Ctrl-C. */
-    bool exact = table->tests && table->exact_budget > 0, slow = exact && table->exact_budget > 1e8;
+    bool exact = table->tests && table->exactness.budget > 0, slow = exact && table->exactness.budget > 1e8;
     work.per_task = work.together * (exact ? 1 : 1 + 8192 / (typical + 32) / work.together);
     int64_t tasks = fg_ceil_div(table->columns, work.per_task);
     int workers = work.longest > LONG_COLUMN || slow || table->columns * typical < 1000 ? 1 : fg_workers(tasks);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sparse.h"
-#include "kernels/ranks/sample.h"
+#include "drivers/ranks/u_test.h"
 
 /* Some of the table's rows. Dense: `values` is the first column, and the others follow `step` bytes apart. Sparse:
  * `values` is the data of a CSC matrix. All parts have the same type. */
@@ -22,14 +22,8 @@ typedef struct {
     double ties;
     double *auc;
 
-    /* Optional, without weights, FG_TEST_FIELDS per column: what a Mann-Whitney test needs. The tails are exact
-     * where fg_exact_cost is within `exact_budget`, and else NaN. They are also NaN where there are no ties and
-     * the smaller sample has at most `tabulated` values, for which the caller has a quicker way. */
-    double *tests;
-    double exact_budget;
-    int64_t tabulated;
+    double *tests; /* optional, without weights: fg_describe_test of each column */
+    fg_exactness exactness;
 } fg_columns;
-
-enum { FG_TEST_U, FG_TEST_M, FG_TEST_N, FG_TEST_CUBES, FG_TEST_LOWER, FG_TEST_UPPER, FG_TEST_FIELDS };
 
 fg_status fg_rank_columns(const fg_columns *table);

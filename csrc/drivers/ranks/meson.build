@@ -1,3 +1,3 @@
 core_sources += files(
-  'bootstrap.c', 'coarse.c', 'columns.c', 'deal.c', 'exact_test.c', 'groups.c', 'ranking.c', 'tally.c',
+  'bootstrap.c', 'coarse.c', 'columns.c', 'deal.c', 'exact_test.c', 'groups.c', 'ranking.c', 'tally.c', 'u_test.c',
 )

@@ -20,13 +20,18 @@ cdef extern from "fastgd.h" nogil:
         c_bool sparse
         fg_pattern pattern
 
+    ctypedef struct fg_exactness:
+        double budget
+        int64_t tabulated
+
     ctypedef struct fg_columns:
         fg_part parts[2]
-        int64_t columns, tabulated
+        int64_t columns
         const uint8_t *labels
         const double *weights
         c_bool omit_nan
-        double ties, exact_budget
+        double ties
+        fg_exactness exactness
         double *auc
         double *tests
 
@@ -92,11 +97,12 @@ def rank_columns(top, bottom, const uint8_t[::1] labels not None, weights, bint 
     if 0 in top.shape:
         raise ValueError("the table is empty")
     table.columns, table.labels, table.weights = top.shape[1], &labels[0], optional(weights, labels.shape[0])
-    table.omit_nan, table.ties, table.tabulated = omit_nan, ties, tabulated
+    table.omit_nan, table.ties = omit_nan, ties
     auc, tests = np.empty(table.columns), np.empty((0 if exact_budget is None else table.columns, FG_TEST_FIELDS))
     table.auc = <double *>optional(auc, table.columns)
     if exact_budget is not None:
-        table.exact_budget, table.tests = exact_budget, <double *>optional(tests.ravel(), tests.size)
+        table.exactness = fg_exactness(budget=exact_budget, tabulated=tabulated)
+        table.tests = <double *>optional(tests.ravel(), tests.size)
     with nogil:
         status = fg_rank_columns(&table)
     check(status)

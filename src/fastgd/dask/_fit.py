@@ -9,7 +9,8 @@ import dask
 import numpy as np
 
 from .. import _inputs
-from .._fit.api import Settings, check_classes, fit_passes, weighed_classes
+from .._fit.api import Settings, fit_passes
+from .._fit.classes import check_classes, weighed_classes
 from .._fit.passes import Centre, Point, Spec, Totals
 from .._fit.rows import Rows, stack_rows
 from .._inputs.containers import column_names

@@ -8,18 +8,21 @@
 
 static fg_status enter(fg_form *form, const fg_position *at, fg_arena *arena)
 {
+    (void)arena;
     const fg_matrix *X = &form->problem->X;
-    double *vectors[2] = {at->w, at->velocity}, *images = fg_take(arena, 2 * X->rows, sizeof(double));
+    fg_arena own = {0};
+    double *vectors[2] = {at->w, at->velocity}, *images = fg_take(&own, 2 * X->rows, sizeof(double));
     fg_status status = images ? FG_OK : FG_NO_MEMORY;
     for (int v = 0; !status && v < 2 && vectors[v]; v++)
         status = fg_times_vector(X, vectors[v], images + v * X->rows);
-    if (status)
-        return status;
-    for (int v = 0; v < 2 && vectors[v]; v++) {
+    for (int v = 0; !status && v < 2 && vectors[v]; v++) {
         if (form->problem->intercept)
             vectors[v][X->columns + X->rows] = vectors[v][X->columns];
         memcpy(vectors[v] + X->columns, images + v * X->rows, (size_t)X->rows * sizeof(double));
     }
+    fg_release(&own);
+    if (status)
+        return status;
     form->shape.X.columns += X->rows;
     form->method = &fg_carried_form;
     return FG_OK;

@@ -88,6 +88,17 @@ const fg_method *fg_next_form(fg_form *form, const fg_options *options, int64_t 
     return next;
 }
 
+void fg_check_form(fg_form *form, const fg_position *at, double *room)
+{
+    bool cheap = form->method == &fg_krylov_form || form->method == &fg_carried_form;
+    if (!cheap || form->start == 0 || form->method->restore(form, at->w, false, room) ||
+        !(fg_norm(room, fg_size(form->problem)) < form->start / 30))
+        return;
+    form->exhausted = true;
+    if (form->method == &fg_carried_form)
+        form->carried = form->method;
+}
+
 fg_status fg_leave_form(fg_form *form, fg_position *at, bool with_velocity, double *room)
 {
     double *vectors[2] = {with_velocity ? at->velocity : NULL, at->w};

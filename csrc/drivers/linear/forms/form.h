@@ -35,6 +35,7 @@ struct fg_form {
     void *state;      /* the method's own */
     double *products; /* XᵀSX in the Gram form, and BBᵀ in the row space */
     double blur;      /* rounding may add this times |u|² to the squared length of what u stands for */
+    double start;     /* the length of w when the form was entered */
     bool exhausted;   /* the method cannot make another update */
 
     /* The plan. A form that may no longer be entered is NULL. */
@@ -49,6 +50,10 @@ int64_t fg_open_form(fg_form *form, const fg_problem *problem, const fg_options 
 /* The form for update `done` of the run, counted from 0. If that is another than the current one, the caller must
  * go to the direct form and then enter it. */
 const fg_method *fg_next_form(fg_form *form, const fg_options *options, int64_t done);
+
+/* Rounding in coordinates counts in proportion to the start, and no later pass mends it. This ends the form if w has
+ * become far shorter than that. */
+void fg_check_form(fg_form *form, const fg_position *at, double *room);
 
 /* Returns to the direct form, with w and, if asked, the velocity. After a failure the run cannot go on. */
 fg_status fg_leave_form(fg_form *form, fg_position *at, bool with_velocity, double *room);
