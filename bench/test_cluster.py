@@ -1,9 +1,11 @@
 """fastgd.dask on two worker processes, at two sizes. The larger is beyond their combined memory limit."""
 
+import os
 import pickle
 import re
 import time
 from pathlib import Path
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -32,6 +34,7 @@ def test_cluster(report, call, columns, count, tmp_path):
     )
     settings = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": LIMIT, "dashboard_address": None}
     with (
+        mock.patch.dict(os.environ),  # Dask sets OMP_NUM_THREADS=1 here, for every later process
         LocalCluster(**settings, host="127.0.0.1", local_directory=str(tmp_path)) as cluster,
         Client(cluster) as client,
     ):

@@ -7,16 +7,12 @@ from pathlib import Path
 import pytest
 from conftest import show_time
 
-import fastgd
-
-THREADS = fastgd.get_num_threads()
 SCRIPT = """
 import re, timeit, numpy as np, scipy.linalg, fastgd
 from workloads import scores, table
 def kilobytes(field):
     return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 k = {factor}
-fastgd.set_num_threads({threads})  # a peer's import may have lowered the default
 {setup}
 fastgd.fit(np.eye(99), np.arange(99.0))  # loads BLAS
 open("/proc/self/clear_refs", "w").write("5")
@@ -42,7 +38,7 @@ CALLS = {
 def test_growth(report, name):
     cells, (setup, call) = [name], CALLS[name]
     for factor in (1, 10):
-        command = [sys.executable, "-c", SCRIPT.format(setup=setup, call=call, factor=factor, threads=THREADS)]
+        command = [sys.executable, "-c", SCRIPT.format(setup=setup, call=call, factor=factor)]
         seconds, extra, size = map(float, subprocess.check_output(command, cwd=Path(__file__).parent).split())
         cells += [f"{size / 1e6:,.0f} MB", show_time(seconds), f"{extra / size:.1%}"]
     report("Call | Input | Time | Peak beyond it | Ten times the input | Time | Peak beyond it", " | ".join(cells))
