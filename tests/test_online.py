@@ -37,6 +37,34 @@ def test_batches_storage_and_resuming_change_nothing(isa, loss, options, d, tmp_
         learner = pickle.loads(pickle.dumps(fastgd.load(tmp_path / "learner")))
 
 
+@pytest.mark.parametrize("d", [9, 520])
+@pytest.mark.parametrize("options", [{}, {"l2": 0.01, "l1": 0.001}])
+@pytest.mark.parametrize("loss", ["squared", "softmax"])
+def test_a_long_stream_of_full_and_empty_rows_can_be_cut_anywhere(isa, loss, options, d, rng):
+    X, y, _, _ = problem(loss, 2000, d)
+    X = X * (rng.random(X.shape) < rng.choice([0, 0.02, 0.12, 0.13, 1], (len(X), 1)))
+    whole, cut = learner_for(loss, d, **options), learner_for(loss, d, **options)
+    expected = whole.update(X, y)
+    for number, rows in enumerate(np.split(np.arange(2000), np.unique(rng.integers(1, 2000, 60)))):
+        assert_allclose(cut.model.decision_function(X[rows])[0], expected[rows[0]], atol=1e-10)
+        assert_array_equal(cut.update([np.asarray, sp.csr_array][number % 2](X[rows]), y[rows]), expected[rows])
+    assert pickle.dumps(cut) == pickle.dumps(whole)
+
+
+@pytest.mark.parametrize("d", [3, 600])
+@pytest.mark.parametrize("wild", ["x", "y", "a new column"])
+def test_one_wild_row_does_not_undo_a_settled_learner(wild, d, rng):
+    X = np.zeros((6000, d))
+    X[:, :2] = rng.normal(size=(6000, 2))
+    if wild == "a new column":
+        X[4000:, 2] = rng.normal(size=2000) * 1e6
+    y = X[:, :3] @ [1, -1, 1e-6] + rng.normal(size=6000)
+    X[4000, 0] += 30 * (wild == "x")
+    y[4000] += 300 * (wild == "y")
+    errors = fastgd.Online(d, "squared").update(X, y) - y
+    assert np.mean(errors[4001:4200] ** 2) < 2.5 and np.mean(errors[5000:] ** 2) < 1.15
+
+
 @pytest.mark.parametrize("d", [6, 600])
 @pytest.mark.parametrize("penalty", [{}, {"l2": 0.05, "l1": 0.01}])
 @pytest.mark.parametrize("loss", LOSSES)

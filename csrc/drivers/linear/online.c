@@ -1,5 +1,5 @@
-/* Each row is brought into the form that the state's layout calls for, whatever form it came in, so dense and sparse
- * streams give the same results. */
+/* A row is learned whole, or as a list of its nonzeros. Which depends on the state's layout and on the row's values,
+ * never on the form it came in, so dense and sparse streams give the same results. */
 #include "drivers/linear/online.h"
 
 #include <string.h>
@@ -24,30 +24,43 @@ static fg_status check_values(const fg_matrix *X)
     return sum ? FG_BAD_INPUT : FG_OK;
 }
 
-/* Copies the fields of some columns between the state and the row. */
-static void exchange(const fg_learner_state *state, int64_t fields, const int64_t *columns, const fg_example *row,
-                     bool back)
+/* Where the columns' fields are: field f of column j at values[j·across + f·down]. */
+typedef struct {
+    double *values;
+    int64_t fields, across, down;
+} home;
+
+static home stored_by_columns(const fg_learner_state *state, int64_t outputs)
+{
+    return (home){state->columns, fg_learner_fields(outputs), fg_learner_fields(outputs), 1};
+}
+
+/* Copies the fields of the listed columns, or of those from 0 on, between their home and the row. */
+static void exchange(home at, const int64_t *columns, const fg_example *row, bool back)
 {
     for (int64_t i = 0; i < row->count; i++) {
-        double *stored = state->columns + columns[i] * fields;
-        for (int64_t f = 0; f < fields; f++)
+        double *stored = at.values + (columns ? columns[i] : i) * at.across;
+        for (int64_t f = 0; f < at.fields; f++)
             if (back)
-                stored[f] = row->fields[f * row->stride + i];
+                stored[f * at.down] = row->fields[f * row->stride + i];
             else
-                row->fields[f * row->stride + i] = stored[f];
+                row->fields[f * row->stride + i] = stored[f * at.down];
     }
-    for (int64_t f = 0; !back && f < fields; f++)
+    for (int64_t f = 0; !back && f < at.fields; f++)
         for (int64_t i = row->count; i < row->stride; i++)
             row->fields[f * row->stride + i] = 0;
 }
 
-/* Lists the nonzeros of row i, and returns their number. `dense` is room for a whole row of a dense X. */
-static int64_t list_row(const fg_matrix *X, int64_t i, int64_t longest, double *dense, int64_t *columns, double *x)
+static bool has_more_nonzeros(const double *x, int64_t count, int64_t limit)
 {
-    if (X->layout != FG_SPARSE) {
-        fg_stage(X->single)->copy(X, &(fg_block){i, 1, NULL, 0}, &(fg_view){.count = X->columns}, NULL, dense, 0);
-        return fg_outer()->compress(dense, X->columns, columns, x);
-    }
+    for (int64_t first = 0; first < count && limit >= 0; first += 8)
+        for (int64_t j = first; j < first + 8; j++)
+            limit -= x[j] != 0;
+    return limit < 0;
+}
+
+static int64_t list_nonzeros(const fg_matrix *X, int64_t i, int64_t longest, int64_t *columns, double *x)
+{
     int64_t stored = fg_stage(X->single)->list(X, i, &(fg_view){.count = longest}, columns, x), count = 0;
     for (int64_t e = 0; e < stored; e++) {
         columns[count] = columns[e];
@@ -57,70 +70,81 @@ static int64_t list_row(const fg_matrix *X, int64_t i, int64_t longest, double *
     return count;
 }
 
-static void prefetch_columns(const fg_matrix *X, int64_t i, const fg_learner_state *state, int64_t fields)
+static int64_t stored_in(const fg_matrix *X, int64_t i)
+{
+    if (X->layout != FG_SPARSE)
+        return X->columns;
+    fg_span entries = fg_line(&X->pattern, X->pattern.wide, i);
+    return entries.end - entries.begin;
+}
+
+static void prefetch_columns(const fg_matrix *X, int64_t i, home at)
 {
     fg_span entries = fg_line(&X->pattern, X->pattern.wide, i);
     for (int64_t e = entries.begin; e < entries.end; e++) {
-        const double *stored = state->columns + fg_index(&X->pattern, X->pattern.wide, e) * fields;
+        const double *stored = at.values + fg_index(&X->pattern, X->pattern.wide, e) * at.across;
         __builtin_prefetch(stored);
-        __builtin_prefetch(stored + fields - 1);
+        __builtin_prefetch(stored + at.fields - 1);
     }
+}
+
+static fg_example take_example(fg_arena *arena, int64_t count, int64_t outputs, double *fields)
+{
+    int64_t stride = fg_round_up(count, 8);
+    return (fg_example){.x = fg_take_zeros(arena, stride, sizeof(double)),
+                        .fields = fields ? fields : fg_take(arena, fg_learner_fields(outputs) * stride, sizeof(double)),
+                        .count = count,
+                        .stride = stride,
+                        .room = fg_take_zeros(arena, stride + 11 * outputs, sizeof(double))};
 }
 
 fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, double *margins)
 {
     const fg_matrix *X = &batch->X;
-    bool sparse = X->layout == FG_SPARSE;
-    int64_t outputs = batch->outputs, fields = fg_learner_fields(outputs), longest = X->columns;
-    if (sparse && !state->centred) {
-        longest = 0;
-        for (int64_t i = 0; i < X->rows; i++) {
-            fg_span entries = fg_line(&X->pattern, X->pattern.wide, i);
-            longest = fg_max(longest, entries.end - entries.begin);
-        }
-    }
-    int64_t padded = fg_round_up(longest, 8);
+    int64_t outputs = batch->outputs, listed_up_to = state->centred ? -1 : X->columns / 8, longest = 0;
+    for (int64_t i = 0; !state->centred && i < X->rows; i++)
+        longest = fg_max(longest, stored_in(X, i));
+    bool any_whole = longest > listed_up_to;
     fg_arena arena = {0};
-    fg_example row = {.x = fg_take_zeros(&arena, 3 * padded + 18 * outputs, sizeof(double)),
-                      .count = state->centred ? X->columns : 0,
-                      .fields = state->columns,
-                      .stride = state->stride};
-    /* A row's fields go back to the state only when the next row has other columns. */
-    int64_t *columns = state->centred ? NULL : fg_take(&arena, padded, sizeof(int64_t));
-    int64_t *held = state->centred ? NULL : fg_take(&arena, padded, sizeof(int64_t));
-    double *dense = state->centred || sparse ? NULL : fg_take_zeros(&arena, padded, sizeof(double));
-    if (!state->centred)
-        row.fields = fg_take(&arena, fields * padded, sizeof(double));
+    fg_example whole = take_example(&arena, any_whole * X->columns, outputs, state->centred ? state->columns : NULL);
+    fg_example list = take_example(&arena, longest, outputs, NULL);
+    int64_t *columns = fg_take(&arena, list.stride, sizeof(int64_t));
+    /* From the first whole row to the end of the batch, the fields live in `whole`. */
+    const home stored = stored_by_columns(state, outputs), spread = {whole.fields, stored.fields, 1, whole.stride};
+    bool moved = false;
 
     fg_status status = arena.failed ? FG_NO_MEMORY : check_values(X);
-    for (int64_t i = 0, every = 1 + (1 << 16) / (padded + 64); !status && i < X->rows; i++) {
-        row.room = row.x + padded;
-        row.y = batch->y[i];
-        row.weight = batch->weights ? batch->weights[i] : 1;
-        row.margins = margins + i * outputs;
-        for (int64_t c = 0; c < outputs; c++)
-            row.margins[c] = batch->offsets ? batch->offsets[i * outputs + c] : 0;
-        if (state->centred) {
-            fg_stage(X->single)->copy(X, &(fg_block){i, 1, NULL, 0}, &(fg_view){.count = X->columns}, NULL, row.x, 0);
-        } else {
-            if (sparse && i + 1 < X->rows)
-                prefetch_columns(X, i + 1, state, fields);
-            int64_t count = list_row(X, i, longest, dense, columns, row.x);
-            if (!i || count != row.count || memcmp(columns, held, (size_t)count * sizeof(int64_t))) {
-                exchange(state, fields, held, &row, true);
-                memcpy(held, columns, (size_t)count * sizeof(int64_t));
-                row.count = count;
-                row.stride = fg_round_up(count, 8);
-                exchange(state, fields, held, &row, false);
-            }
-            memset(row.x + count, 0, (size_t)(row.stride - count) * sizeof(double));
+    for (int64_t i = 0, every = 1 + (1 << 16) / (outputs * (whole.stride + list.stride) + 64); !status && i < X->rows;
+         i++) {
+        bool expanded = any_whole && stored_in(X, i) > listed_up_to;
+        if (expanded)
+            fg_stage(X->single)->copy(X, &(fg_block){i, 1, NULL, 0}, &(fg_view){.count = X->columns}, NULL, whole.x, 0);
+        fg_example *row = expanded && has_more_nonzeros(whole.x, X->columns, listed_up_to) ? &whole : &list;
+        if (row == &list) {
+            if (X->layout == FG_SPARSE && !moved && i + 1 < X->rows)
+                prefetch_columns(X, i + 1, stored);
+            list.count = expanded ? fg_outer()->compress(whole.x, X->columns, columns, list.x)
+                                  : list_nonzeros(X, i, longest, columns, list.x);
+            list.stride = fg_round_up(list.count, 8);
+            memset(list.x + list.count, 0, (size_t)(list.stride - list.count) * sizeof(double));
+            exchange(moved ? spread : stored, columns, &list, false);
+        } else if (!state->centred && !moved) {
+            exchange(stored, NULL, &whole, false);
+            moved = true;
         }
-        fg_learner()->learn(batch, state, &row, fg_losses());
+        row->y = batch->y[i];
+        row->weight = batch->weights ? batch->weights[i] : 1;
+        row->margins = margins + i * outputs;
+        for (int64_t c = 0; c < outputs; c++)
+            row->margins[c] = batch->offsets ? batch->offsets[i * outputs + c] : 0;
+        fg_learner()->learn(batch, state, row, fg_losses());
+        if (row == &list)
+            exchange(moved ? spread : stored, columns, &list, true);
         if (i % every == every - 1 && fg_interrupted())
             status = FG_INTERRUPTED;
     }
-    if (!state->centred)
-        exchange(state, fields, held, &row, true);
+    if (moved)
+        exchange(stored, NULL, &whole, true);
     fg_release(&arena);
     return status;
 }
@@ -128,7 +152,7 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
 fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, double *w)
 {
     enum { SOME = 256 };
-    int64_t count = shape->X.columns, fields = fg_learner_fields(shape->outputs), columns[SOME];
+    int64_t count = shape->X.columns, fields = fg_learner_fields(shape->outputs);
     double x[SOME];
     fg_arena arena = {0};
     double *room = fg_take(&arena, fields * SOME, sizeof(double));
@@ -137,11 +161,11 @@ fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *stat
     for (int64_t first = 0; room && first < count; first += SOME) {
         fg_example row = {x, state->columns + first, fg_min(SOME, count - first), .stride = state->stride};
         if (!state->centred) {
-            for (int64_t i = 0; i < row.count; i++)
-                columns[i] = first + i;
+            home at = stored_by_columns(state, shape->outputs);
+            at.values += first * at.across;
             row.fields = room;
             row.stride = fg_round_up(row.count, 8);
-            exchange(state, fields, columns, &row, false);
+            exchange(at, NULL, &row, false);
         }
         for (int64_t c = 0; c < shape->outputs; c++) {
             w[c * (count + 1) + count] += fg_learner()->coefficients(shape, state, &row, c);

@@ -28,7 +28,7 @@ typedef struct {
     int64_t count, stride;
     double y, weight;
     double *margins; /* in: the offsets */
-    double *room;    /* 2 · stride values, and 18 more per output */
+    double *room;    /* `stride` values, and 11 more per output */
 } fg_example;
 
 typedef struct {

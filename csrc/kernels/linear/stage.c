@@ -88,9 +88,14 @@ static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view,
                  int64_t stride)
 {
     if (X->layout == FG_SPARSE) {
+        const fg_matrix own = *X; /* which no store to `out` can alias */
         for (int64_t i = 0; i < block->count; i++) {
             memset(out + i * stride, 0, (size_t)view->count * sizeof(double));
-            scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
+            if (view->positions || own.shift || own.pattern.wide)
+                scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
+            else /* the same, with the compiler sure of what is absent */
+                scatter(&own, fg_row(block, i), &(fg_view){.count = INT64_MAX}, or_else(factors, i, 1), NULL,
+                        out + i * stride);
         }
     } else if (X->layout == FG_BY_ROWS && !view->columns && !(X->shift && view->row_shift)) {
         copy_rows(X, block, view, factors, out, stride);

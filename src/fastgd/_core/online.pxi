@@ -28,7 +28,12 @@ cdef class Learner:
                   double delta, bint centred, columns=None, totals=None):
         cdef int64_t stride = (count + 7) // 8 * 8, size = fg_learner_fields(outputs) * stride
         cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs
-        self.columns = np.zeros(size) if columns is None else np.require(columns, np.float64, [*"CAWO"])
+        room = np.zeros(size + 8)  # vectors that straddle cache lines take twice as long to store
+        cdef int64_t skipped = -<uintptr_t>optional(room, size + 8) % 64 // 8
+        self.columns = room[skipped:skipped + size]
+        if columns is not None:
+            require_length(len(columns), size)
+            self.columns[:] = columns
         self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, [*"CAWO"])
         self.state = fg_learner_state(
             centred=centred, stride=stride, columns=<double *>optional(self.columns, size),
