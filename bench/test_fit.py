@@ -16,7 +16,7 @@ import tables
 from numpy.testing import assert_allclose
 from sklearn import linear_model as sk
 from sklearn.svm import LinearSVC
-from workloads import shape, table
+from workloads import documents, shape, table
 
 import fastgd
 from fastgd.sklearn import GDClassifier
@@ -143,6 +143,59 @@ def test_other_objectives(race):
     race_fit(race, "squared hinge", X, y, {"loss": "squared_hinge", "l2": 2 / len(y)}, peers, 1)
     peers = solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, C=0.002, intercept_scaling=1000)
     race_fit(race, "L1 logistic", X, y, {"loss": "logistic", "l1": 0.005}, peers, 1)
+
+
+def svm_peers(l2, n):
+    return {
+        f"scikit-learn LinearSVC{' (dual)' * dual}": lambda tol, most, dual=dual: LinearSVC(
+            C=1 / (l2 * n), dual=dual, tol=tol, max_iter=most, intercept_scaling=10
+        )
+        for dual in (True, False)
+    }
+
+
+@pytest.mark.parametrize("kind", ["logistic", "ridge", "squared hinge", "L1 logistic", "lasso", "softmax", "Poisson"])
+def test_text(race, kind):
+    n = 20_000
+    X, y = documents(n, 100_000, 20 if kind == "softmax" else 2)
+    objective, peers = {
+        "logistic": ({"loss": "logistic", "l2": 1 / n}, logistic_peers(X, 1 / n)),
+        "ridge": ({"loss": "squared", "l2": 1 / n}, ridge_peers(X, 1 / n)),
+        "squared hinge": ({"loss": "squared_hinge", "l2": 1 / n}, svm_peers(1 / n, n)),
+        "L1 logistic": (
+            {"loss": "logistic", "l1": 1 / n},
+            solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, intercept_scaling=100),
+        ),
+        "lasso": (
+            {"loss": "squared", "l1": 0.5 / n},
+            {"scikit-learn Lasso": lambda tol, most: sk.Lasso(0.5 / n, tol=tol, max_iter=most)},
+        ),
+        "softmax": ({"loss": "logistic", "l2": 1 / n}, solvers(sk.LogisticRegression, ["newton-cg", "lbfgs", "saga"])),
+        "Poisson": ({"loss": "poisson", "l2": 1 / n}, solvers(sk.PoissonRegressor, ["lbfgs"], alpha=1 / n)),
+    }[kind]
+    race_fit(race, f"{kind}, text", X, y * 1.0, objective, peers, 1)
+
+
+@pytest.mark.parametrize(("n", "d", "layout"), [(1000, 5000, "C"), (10_000, 1000, "C"), (20_000, 2**17, "sparse")])
+def test_squared_hinge(race, n, d, layout):
+    X, y = table(n, d, layout=layout)
+    race_fit(race, "squared hinge", X, y, {"loss": "squared_hinge", "l2": 1 / n}, svm_peers(1 / n, n), 1)
+
+
+@pytest.mark.parametrize(("n", "d"), [(1000, 900), (500, 5000), (20_000, 500)])
+@pytest.mark.parametrize("kind", ["lasso", "elastic net", "L1 logistic"])
+def test_weak_l1(race, kind, n, d):
+    (X, y), l1 = table(n, d), 1 / n
+    objective = {"loss": "logistic" if "logistic" in kind else "squared", "l1": l1, "l2": l1 * (kind == "elastic net")}
+    peers = {
+        f"scikit-learn ElasticNet{' (Gram)' * gram}": lambda tol, most, gram=gram: sk.ElasticNet(
+            l1 + objective["l2"], l1_ratio=l1 / (l1 + objective["l2"]), precompute=gram, tol=tol, max_iter=most
+        )
+        for gram in (d < n, False)
+    }
+    if kind == "L1 logistic":
+        peers = solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, intercept_scaling=100)
+    race_fit(race, f"{kind}, weak penalty", X, y, objective, peers, 1)
 
 
 def test_wide(race):

@@ -46,6 +46,18 @@ def table(n, d, dtype="f8", layout="C", seed=0):
     return X, (z + rng.logistic(size=n) > 0).astype(dtype)
 
 
+def documents(n, words, classes=2, seed=0):
+    """Rows of tf-idf for texts of 100 words with Zipf's law, and topics that depend on them."""
+    rng = np.random.default_rng(seed)
+    chances = 1 / np.arange(3, words + 3)
+    rows, columns = np.arange(100 * n, dtype=np.int32) // 100, rng.choice(words, 100 * n, p=chances / chances.sum())
+    X = sp.csr_matrix((np.ones(100 * n), (rows, columns.astype(np.int32))), (n, words))
+    X.data *= np.log(n / np.bincount(X.indices).clip(1))[X.indices]
+    X.data /= np.repeat(sp.linalg.norm(X, axis=1), np.diff(X.indptr))
+    effects = 10 * rng.normal(size=(words, classes)) * (rng.random((words, classes)) < 0.2)
+    return X, (X @ effects + rng.gumbel(size=(n, classes))).argmax(axis=1)
+
+
 def run(method, X, y, **options):
     w = np.zeros(X.shape[1] + options.get("intercept", False), y.dtype)
     method(X, y, w, **options)

@@ -77,6 +77,14 @@ def test_hundreds_of_columns(loss, correlated, n, d, l2, rng):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l2=l2, tol=1e-14).risk, rel=1e-8)
 
 
+@pytest.mark.parametrize(("n", "d", "density"), [(200, 150, 1), (500, 2500, 1), (2000, 7000, 0.004)])
+def test_the_squared_hinge_on_separable_rows_takes_few_iterations(n, d, density, rng):
+    X = rng.normal(size=(n, d)) if density == 1 else sp.random_array((n, d), density=density, random_state=rng).tocsr()
+    y = rng.random(n) < 0.5
+    model = fastgd.fit(X, y, loss="squared_hinge", l2=1e-6, max_iter=20)
+    assert_optimal(model, X, y, loss="squared_hinge", l2=1e-6)
+
+
 def test_a_signal_in_the_tenth_digit_of_one_among_hundreds_of_columns(rng):
     X = rng.normal(size=(8000, 720))
     y = simulate("logistic", X[:, 0], rng)[0]

@@ -46,6 +46,15 @@ def test_many_classes_and_many_chunks(isa, n, d, classes):
     check_against_reference(*problem("softmax", n, d, extras=True, classes=classes))
 
 
+@pytest.mark.parametrize(("n", "classes"), [(3, 5), (4000, 3), (4000, 8), (4000, 25)])
+def test_many_classes_on_many_sparse_columns(isa, n, classes, on_each_thread_count):
+    X, y, w, options = problem("softmax", n, 1500, extras=True, density=0.02, classes=classes)
+    table = LAYOUTS["csr"](X)
+    first, *others = on_each_thread_count(lambda: fastgd.gradient(table, y, w, **options))
+    assert_allclose(first, fastgd.gradient(X, y, w, **options), 1e-11, 1e-14)
+    assert_array_equal(others, [first, first])
+
+
 @pytest.mark.parametrize(("n", "d"), [(600_000, 6), (40_001, 131), (2051, 1031)])
 def test_long_columns(n, d, on_each_thread_count):
     X, y, w, options = problem("logistic", n, d, extras=True, density=0.3)

@@ -65,6 +65,14 @@ def test_one_wild_row_does_not_undo_a_settled_learner(wild, d, rng):
     assert np.mean(errors[4001:4200] ** 2) < 2.5 and np.mean(errors[5000:] ** 2) < 1.15
 
 
+@pytest.mark.parametrize("d", [3, 600])
+def test_a_settled_learner_learns_a_new_column_from_its_first_row(d, rng):
+    X, learner = np.zeros((5001, d)), fastgd.Online(d, "squared")
+    X[:, 0], X[-1, 2] = rng.normal(size=5001), 1
+    learner.update(X, X[:, 0] + 3 * X[:, 2] + rng.normal(size=5001) * (X[:, 2] == 0))
+    assert 0.1 < learner.model.coef[2] < 3
+
+
 @pytest.mark.parametrize("d", [6, 600])
 @pytest.mark.parametrize("penalty", [{}, {"l2": 0.05, "l1": 0.01}])
 @pytest.mark.parametrize("loss", LOSSES)

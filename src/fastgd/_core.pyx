@@ -4,6 +4,7 @@
 
 include "_core/runtime.pxi"
 include "_core/sparse.pxi"
+include "_core/vectors.pxi"
 include "_core/algebra.pxi"
 include "_core/linear.pxi"
 include "_core/plain.pxi"

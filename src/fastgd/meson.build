@@ -30,6 +30,7 @@ py.install_sources(
   '_core/runtime.pyi',
   '_core/sparse.pyi',
   '_core/tally.pyi',
+  '_core/vectors.pyi',
   '_descent.py',
   '_errors.py',
   '_fit/__init__.py',

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/linear/classes.h"
+#include "kernels/linear/interleaved.h"
 #include "kernels/linear/products.h"
 #include "kernels/linear/stage.h"
 #include "kernels/linear/vectors.h"
@@ -34,7 +35,7 @@ FG_INLINE source source_of(const fg_desk *desk, const fg_block *block)
     const fg_problem *problem = desk->problem;
     source from = {problem->X,
                    *block,
-                   problem->outputs > 1 && problem->X.layout != FG_SPARSE,
+                   problem->outputs > 1 && (problem->X.layout != FG_SPARSE || desk->interleaved),
                    {problem->outputs, fg_width(problem), desk->stride}};
     if (desk->staged) {
         from.X = (fg_matrix){FG_BY_ROWS, false, block->count, from.X.columns, desk->staged, .stride = from.X.columns};
@@ -54,7 +55,10 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
     source from = source_of(desk, block);
     const fg_product_kernels *products = fg_products(from.X.single, narrow_w);
     const char *coefficients = narrow_w ? (const char *)narrow_w : (const char *)w;
-    if (from.by_classes)
+    if (desk->interleaved)
+        fg_interleaved(from.X.single)
+            ->margins(&from.X, block, problem->outputs, desk->interleaved, desk->z, desk->stride);
+    else if (from.by_classes)
         fg_classes(from.X.single, narrow_w)->margins(&from.X, &from.block, from.shape, coefficients, desk->z);
     for (int64_t c = 0; c < problem->outputs; c++, coefficients += width * (narrow_w ? 4 : 8)) {
         double *z = desk->z + c * desk->stride, bias = problem->intercept ? w[c * width + columns] : 0;
@@ -151,7 +155,9 @@ double fg_write_scores(const fg_desk *desk, const fg_block *block, bool probabil
 void fg_add_gradient(const fg_desk *desk, const fg_block *block, bool narrow, void *sums)
 {
     source from = source_of(desk, block);
-    if (from.by_classes)
+    if (desk->interleaved)
+        fg_interleaved(from.X.single)->accumulate(&from.X, block, from.shape.outputs, desk->z, desk->stride, sums);
+    else if (from.by_classes)
         fg_classes(from.X.single, narrow)->accumulate(&from.X, &from.block, from.shape, desk->z, sums);
     for (int64_t c = 0; !from.by_classes && c < from.shape.outputs; c++)
         fg_products(from.X.single, narrow)

@@ -9,7 +9,8 @@ typedef struct {
     const fg_problem *problem;
     int64_t stride;
     double *z, *y, *weights, *results, *slope_sums;
-    double *staged; /* if X has a shift: a centred float64 copy of the block, which the products then read */
+    double *staged;            /* if X has a shift: a centred float64 copy of the block, which the products then read */
+    const double *interleaved; /* if set, products read w from here, and sums have its form: see interleaved.h */
 } fg_desk;
 
 FG_INLINE bool fg_is_staged(const fg_matrix *X) { return X->shift && X->layout != FG_SPARSE; }
@@ -31,5 +32,5 @@ double fg_take_slopes(const fg_desk *desk, const fg_block *block, double *curvat
 /* Writes the block's rows of `scores`, as fg_loss_kernels.scores does. */
 double fg_write_scores(const fg_desk *desk, const fg_block *block, bool probabilities, double *scores);
 
-/* sums += zᵀ·X, where `sums` is shaped like w, and float32 if `narrow`. */
+/* sums += zᵀ·X, where `sums` is shaped like w or desk->interleaved, and float32 if `narrow`. */
 void fg_add_gradient(const fg_desk *desk, const fg_block *block, bool narrow, void *sums);

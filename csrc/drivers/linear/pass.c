@@ -8,6 +8,7 @@
 #include "base/slices.h"
 #include "drivers/linear/sweeps.h"
 #include "kernels/linear/classes.h"
+#include "kernels/linear/interleaved.h"
 #include "kernels/linear/vectors.h"
 
 /* Work is counted in dense values read. */
@@ -61,7 +62,10 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     int64_t row_work = fg_row_length(X) * (X->layout == FG_SPARSE ? SPARSE_WORK : 1) + LOSS_WORK;
     if (rows < X->rows && fg_beyond_cache(X)) /* rows picked at random */
         row_work *= PICKED_WORK;
-    pass->work_per_row = row_work * problem->outputs;
+    bool interleaved = X->layout == FG_SPARSE && problem->outputs > 1 && rows * fg_row_length(X) > X->columns;
+    pass->work_per_row = row_work * (interleaved ? 1 + problem->outputs / 4 : problem->outputs);
+    pass->sum_size = interleaved ? fg_interleaved_depth(problem->outputs) * fg_width(problem) : size;
+    pass->interleaved = interleaved ? fg_take(arena, (1 + gradients) * pass->sum_size, sizeof(double)) : NULL;
     pass->stranded = X->layout == FG_BY_ROWS && !fg_is_staged(X) && X->columns * (X->single ? 4 : 8) > 48;
     pass->block_rows = fg_min(block_rows_for(problem), rows);
     /* Each chunk has a gradient of its own, which must be small beside its rows, in time and in memory. */
@@ -72,17 +76,21 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     bool narrow = problem->narrow && X->single && X->layout != FG_SPARSE && !fg_is_staged(X);
     pass->narrow_w = narrow ? fg_take(arena, size, sizeof(float)) : NULL;
     pass->narrow_sums = narrow && gradients ? fg_take_zeros(arena, pass->workers * (size + 32), sizeof(float)) : NULL;
-    pass->partial_stride = 8 + (gradients && pass->chunks > 1 ? fg_round_up(size, 8) : 0);
+    pass->partial_stride = 8 + (gradients && pass->chunks > 1 ? fg_round_up(pass->sum_size, 8) : 0);
     pass->partials = fg_take(arena, (pass->chunks - 1) * pass->partial_stride + 1, sizeof(double));
     pass->desks = fg_take(arena, pass->workers, sizeof(fg_desk));
-    for (int worker = 0; !arena->failed && worker < pass->workers; worker++)
+    for (int worker = 0; !arena->failed && worker < pass->workers; worker++) {
         pass->desks[worker] = fg_open_desk(problem, pass->block_rows, arena);
+        pass->desks[worker].interleaved = pass->interleaved;
+    }
 }
 
 static double *gradient_of(const job *work, int64_t chunk)
 {
     const fg_pass *pass = work->pass;
-    return chunk ? pass->partials + (chunk - 1) * pass->partial_stride + 8 : work->request->gradient;
+    if (chunk)
+        return pass->partials + (chunk - 1) * pass->partial_stride + 8;
+    return pass->interleaved ? pass->interleaved + pass->sum_size : work->request->gradient;
 }
 
 static void run_slice(void *context, fg_slice slice, int worker)
@@ -92,7 +100,7 @@ static void run_slice(void *context, fg_slice slice, int worker)
     const fg_request *request = work->request;
     const fg_problem *problem = pass->problem;
     const fg_desk *desk = &pass->desks[worker];
-    int64_t chunk = slice.chunk, first = slice.first, end = slice.end, size = fg_size(problem);
+    int64_t chunk = slice.chunk, first = slice.first, end = slice.end, size = pass->sum_size;
     double *gradient = request->gradient ? gradient_of(work, chunk) : NULL, value = 0;
     if (gradient && slice.round == 0)
         memset(gradient, 0, (size_t)size * sizeof(double));
@@ -129,20 +137,55 @@ static void run_slice(void *context, fg_slice slice, int worker)
         }
     }
     for (int64_t c = 0; gradient && problem->intercept && c < problem->outputs; c++)
-        gradient[(c + 1) * fg_width(problem) - 1] += desk->slope_sums[c];
+        gradient[pass->interleaved ? size - fg_interleaved_depth(problem->outputs) + c
+                                   : (c + 1) * fg_width(problem) - 1] += desk->slope_sums[c];
     double *total = pass->partials + chunk * pass->partial_stride;
     *total = slice.round ? *total + value : value;
 }
 
-enum { REDUCE_SPAN = 4096 };
+enum { SPAN = 4096 };
 
-static void reduce_span(void *context, int64_t span, int worker)
+/* The sums are cut into spans of whole columns, if those are interleaved. */
+static int64_t span_length(const fg_pass *pass)
+{
+    return pass->interleaved ? fg_round_up(SPAN, fg_interleaved_depth(pass->problem->outputs)) : SPAN;
+}
+
+static fg_span span_of(const fg_pass *pass, int64_t number)
+{
+    return (fg_span){number * span_length(pass), fg_min((number + 1) * span_length(pass), pass->sum_size)};
+}
+
+static void interleave_span(void *context, int64_t number, int worker)
 {
     (void)worker;
     const job *work = context;
-    int64_t first = span * REDUCE_SPAN, count = fg_min(REDUCE_SPAN, fg_size(work->pass->problem) - first);
+    const fg_problem *problem = work->pass->problem;
+    fg_span span = span_of(work->pass, number);
+    int64_t depth = fg_interleaved_depth(problem->outputs), count = (span.end - span.begin) / depth;
+    for (int64_t c = 0; c < depth; c++) {
+        const double *w = work->request->w + fg_min(c, problem->outputs - 1) * fg_width(problem) + span.begin / depth;
+        double *to = work->pass->interleaved + span.begin + c;
+        for (int64_t j = 0; j < count; j++)
+            to[j * depth] = w[j];
+    }
+}
+
+static void reduce_span(void *context, int64_t number, int worker)
+{
+    (void)worker;
+    const job *work = context;
+    const fg_problem *problem = work->pass->problem;
+    fg_span span = span_of(work->pass, number);
+    double *sums = gradient_of(work, 0) + span.begin;
     for (int64_t chunk = 1; chunk < work->chunks; chunk++)
-        fg_vectors()->add(work->request->gradient + first, 1, gradient_of(work, chunk) + first, count);
+        fg_vectors()->add(sums, 1, gradient_of(work, chunk) + span.begin, span.end - span.begin);
+    int64_t depth = fg_interleaved_depth(problem->outputs), count = (span.end - span.begin) / depth;
+    for (int64_t c = 0; work->pass->interleaved && c < problem->outputs; c++) {
+        double *to = work->request->gradient + c * fg_width(problem) + span.begin / depth;
+        for (int64_t j = 0; j < count; j++)
+            to[j] = sums[j * depth + c];
+    }
 }
 
 static fg_status run_in(const fg_pass *pass, const fg_request *request, bool narrow, double *value)
@@ -157,9 +200,12 @@ static fg_status run_in(const fg_pass *pass, const fg_request *request, bool nar
     for (int64_t j = 0; narrow && request->w && j < size; j++)
         pass->narrow_w[j] = (float)request->w[j];
 
-    fg_status status = fg_each_slice(&plan, pass->workers, run_slice, &work);
-    if (!status && request->gradient && work.chunks > 1)
-        status = fg_parallel_for(fg_ceil_div(size, REDUCE_SPAN), pass->workers, reduce_span, &work);
+    int64_t spans = fg_ceil_div(pass->sum_size, span_length(pass));
+    fg_status status = pass->interleaved ? fg_parallel_for(spans, pass->workers, interleave_span, &work) : FG_OK;
+    if (!status)
+        status = fg_each_slice(&plan, pass->workers, run_slice, &work);
+    if (!status && request->gradient && (work.chunks > 1 || pass->interleaved))
+        status = fg_parallel_for(spans, pass->workers, reduce_span, &work);
     *value = 0;
     for (int64_t chunk = 0; !status && chunk < work.chunks; chunk++)
         *value += pass->partials[chunk * pass->partial_stride];
@@ -195,10 +241,11 @@ fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, doub
 
 const double *fg_block_slopes(const fg_pass *pass, const fg_block *block, const double *w, double scale)
 {
-    const fg_desk *desk = pass->desks;
-    fg_take_margins(desk, block, w, NULL, scale, NULL);
-    memset(desk->slope_sums, 0, (size_t)pass->problem->outputs * sizeof(double));
-    return isfinite(fg_take_slopes(desk, block, NULL, false)) ? desk->z : NULL;
+    fg_desk desk = *pass->desks;
+    desk.interleaved = NULL;
+    fg_take_margins(&desk, block, w, NULL, scale, NULL);
+    memset(desk.slope_sums, 0, (size_t)pass->problem->outputs * sizeof(double));
+    return isfinite(fg_take_slopes(&desk, block, NULL, false)) ? desk.z : NULL;
 }
 
 double fg_penalty(const fg_problem *problem, const double *w)

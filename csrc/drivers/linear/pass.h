@@ -28,7 +28,8 @@ typedef struct {
     bool stranded;
     fg_desk *desks;   /* per worker */
     double *partials; /* per chunk: the value, and for all but the first a gradient */
-    int64_t partial_stride;
+    int64_t partial_stride, sum_size;
+    double *interleaved; /* sparse rows with several outputs: w in that form, and then the first chunk's gradient */
     float *narrow_w, *narrow_sums;
     struct fg_sweeps *sweeps; /* if set, it takes the place of all the above */
 } fg_pass;

@@ -29,6 +29,25 @@ static void add(double *y, double a, const double *x, int64_t count)
     FG_EACH_VECTOR(i, lanes, count, vstore_some(y + i, vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
 }
 
+static void mix(double *y, double b, double a, const double *x, int64_t count)
+{
+    FG_EACH_VECTOR(i, lanes, count,
+                   vstore_some(y + i, b * vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
+}
+
+static double centre_and_scale(double *out, const double *r, double a, const double *means, const double *factors,
+                               int64_t count)
+{
+    vdouble sum = {0};
+    FG_EACH_VECTOR(i, lanes, count, {
+        vdouble mean = vload_some(means + i, lanes);
+        vdouble v = (vload_some(r + i, lanes) - a * mean) * vload_some(factors + i, lanes);
+        vstore_some(out + i, v, lanes);
+        sum += v * mean;
+    });
+    return vsum(sum);
+}
+
 static void drain(double *restrict y, float *restrict x, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
@@ -67,4 +86,4 @@ static fg_summary summarise(const double *x, int64_t count)
     return summary;
 }
 
-const fg_vector_kernels FG_TABLE = {dot, sum_abs, add, drain, decays, summarise};
+const fg_vector_kernels FG_TABLE = {dot, sum_abs, add, mix, centre_and_scale, drain, decays, summarise};

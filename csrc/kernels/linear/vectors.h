@@ -13,6 +13,11 @@ typedef struct {
     double (*sum_abs)(const double *x, int64_t count);
     /* y += a·x */
     void (*add)(double *y, double a, const double *x, int64_t count);
+    /* y = b·y + a·x */
+    void (*mix)(double *y, double b, double a, const double *x, int64_t count);
+    /* out = (r - a·means) · factors. Returns out · means. */
+    double (*centre_and_scale)(double *out, const double *r, double a, const double *means, const double *factors,
+                               int64_t count);
     /* y += x, and x = 0 */
     void (*drain)(double *y, float *x, int64_t count);
     /* out[i] = (first + i + 1)^-decay */

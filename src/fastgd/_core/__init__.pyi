@@ -10,3 +10,4 @@ from .ranks import *
 from .runtime import *
 from .sparse import *
 from .tally import *
+from .vectors import *

@@ -3,15 +3,6 @@
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
 cdef extern from "fastgd.h" nogil:
-    ctypedef struct fg_summary:
-        double low, high, sum
-        int64_t zeros, fractions
-
-    ctypedef struct fg_vector_kernels:
-        double (*dot)(const double *a, const double *b, int64_t count) noexcept nogil
-        fg_summary (*summarise)(const double *x, int64_t count) noexcept nogil
-
-    const fg_vector_kernels *fg_vectors()
     void fg_set_blas(void *dgemm, void *dgemv, c_bool wide)
     fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order,
                           int64_t *rank)
@@ -51,27 +42,6 @@ cdef int load_blas() except -1:
     return 0
 
 
-cdef const double *optional(const double[::1] array, int64_t length) except? NULL:
-    """The address of an array that may be None. The caller keeps it alive."""
-    if array is None:
-        return NULL
-    require_length(array.shape[0], length)
-    return &array[0]
-
-
-def summarise(const double[::1] values not None):
-    cdef fg_summary summary
-    if not values.shape[0]:
-        raise ValueError("there are no values to summarise")
-    with nogil:
-        summary = fg_vectors().summarise(&values[0], values.shape[0])
-    return summary.low, summary.high, summary.sum, summary.zeros, summary.fractions
-
-
-def dot(const double[::1] a not None, const double[::1] b not None):
-    return fg_vectors().dot(&a[0], optional(b, a.shape[0]), a.shape[0])
-
-
 def cholesky(double[:, ::1] A not None, double tolerance, const double[::1] priority=None):
     cdef int64_t size = A.shape[0], rank
     cdef const double *priorities = optional(priority, size)
@@ -93,6 +63,23 @@ def solve_triangular(const double[:, ::1] U not None, double[:, ::1] B not None,
     with nogil:
         status = fg_solve_triangular(&U[0, 0], B.shape[0], U.shape[1], transposed, &B[0, 0], B.shape[1])
     check(status)
+
+
+def solve_factored(const double[:, ::1] U not None, const int64_t[::1] kept not None, g):
+    cdef int64_t i, rank = kept.shape[0]
+    cdef cnp.ndarray given = doubles(g), result = np.zeros(g.shape), room = np.empty(rank)
+    cdef double *part = data_of(room)
+    require_length(min(U.shape[0], U.shape[1], rank), rank)
+    for i in range(rank):
+        if not 0 <= kept[i] < cnp.PyArray_SIZE(given):
+            raise IndexError(f"there is no variable {kept[i]}")
+        part[i] = data_of(given)[kept[i]]
+    with nogil:
+        fg_solve_triangular(&U[0, 0], rank, U.shape[1], True, part, 1)
+        fg_solve_triangular(&U[0, 0], rank, U.shape[1], False, part, 1)
+    for i in range(rank):
+        data_of(result)[kept[i]] = part[i]
+    return result
 
 
 def reflect(double[:, ::1] A not None):

@@ -1,6 +1,5 @@
 # A table, an objective on it, and passes over its rows.
 
-cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
 cdef extern from "fastgd.h" nogil:
@@ -176,18 +175,14 @@ cdef class Problem:
     def gradient(self, const double[::1] w not None):
         cdef fg_request request
         cdef fg_problem *p = &self.problem
-        cdef int64_t j, size = fg_size(p), width = p.X.columns + p.intercept
+        cdef int64_t size = fg_size(p), width = p.X.columns + p.intercept
         result = np.empty(size)
         cdef double[::1] gradient = result
         memset(&request, 0, sizeof(request))
         request.w, request.gradient = optional(w, size), &gradient[0]
         cdef double poison = self.run(&request)
-        for j in range(size):
-            gradient[j] /= p.total_weight
-            if p.l2 > 0 and j % width < p.X.columns:
-                gradient[j] += p.l2 * w[j]
-            poison += 0 * gradient[j]
-        return result if poison == 0 else None
+        penalise(request.gradient, request.w, p.outputs, width, p.X.columns, p.total_weight, p.l2)
+        return result if poison + 0 * fg_vectors().summarise(request.gradient, size).sum == 0 else None
 
     def evaluate(self, const double[::1] w not None, double[::1] gradient=None, double[::1] curvature=None,
                  bint want_value=True):

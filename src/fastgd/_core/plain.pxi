@@ -17,7 +17,7 @@ cdef bint apart(cnp.ndarray a, cnp.ndarray b) noexcept:
 
 
 cdef fg_summary summary_of(cnp.ndarray values) noexcept:
-    return fg_vectors().summarise(<double *>cnp.PyArray_DATA(values), cnp.PyArray_DIM(values, 0))
+    return fg_vectors().summarise(data_of(values), cnp.PyArray_DIM(values, 0))
 
 
 def plain_problem(X, y, w, loss, l2, l1, intercept, delta, bint in_place):
@@ -45,7 +45,7 @@ def plain_problem(X, y, w, loss, l2, l1, intercept, delta, bint in_place):
     result.arrays = X, targets
     p.X.layout, p.X.rows, p.X.columns, p.X.stride = FG_BY_ROWS, rows, columns, columns
     p.X.values, p.X.single = cnp.PyArray_DATA(table), cnp.PyArray_ITEMSIZE(table) == 4
-    p.y, p.total_weight, p.outputs, p.intercept = <double *>cnp.PyArray_DATA(targets), rows, 1, intercept
+    p.y, p.total_weight, p.outputs, p.intercept = data_of(targets), rows, 1, intercept
     p.loss.kind, p.l2, p.l1 = LOSS_KINDS[loss], l2, l1
     p.narrow = p.X.single and cnp.PyArray_ITEMSIZE(<cnp.ndarray>w) == 4
     return result, targets, flat

@@ -6,11 +6,6 @@ from .. import _core
 from .._types import Floats
 
 
-def inner(a: Floats, b: Floats) -> float:
-    """The sum of the products of all entries."""
-    return _core.dot(a.ravel(), b.ravel())
-
-
 def times_transposed(A: Floats, B: Floats) -> Floats:
     """A·Bᵀ, where B may be one vector."""
     out = np.zeros((len(A), 1 if B.ndim == 1 else len(B)))
@@ -37,11 +32,7 @@ class Cholesky:
 
     def solve(self, g: Floats) -> Floats:
         """H⁻¹·g, with 0 for the variables left out."""
-        part, result = g.ravel()[self.kept, None], np.zeros(g.size)
-        _core.solve_triangular(self.upper, part, True)
-        _core.solve_triangular(self.upper, part, False)
-        result[self.kept] = part[:, 0]
-        return result.reshape(g.shape)
+        return _core.solve_factored(self.upper, self.kept, g)
 
     def whitening(self) -> Floats:
         """Rows t, one per kept variable, with tᵀHt = 1 for each and 0 between any two."""

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._core import inner, mix
 from .._types import Array, Floats
-from .algebra import Cholesky, inner
+from .algebra import Cholesky
 from .diagonal import Diagonal
 from .passes import Spec
 from .risk import Risk, State
@@ -29,7 +30,7 @@ def trial(spec: Spec, passes: float) -> Callable[[Risk], "Conjugate"] | None:
     They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 they must go
     much further before their result can be believed.
     """
-    if passes < (24 if spec.l2 else 160) or spec.kinked or (spec.outputs > 1 and not spec.l2):
+    if passes < (24 if spec.l2 else 160) or spec.loss == "huber" or (spec.outputs > 1 and not spec.l2):
         return None
     return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
@@ -50,7 +51,7 @@ class Conjugate:
         state: State,
         b: Floats,
         apply: Callable[[Floats], Floats],
-        done: Callable[[float, Floats, float], bool],
+        done: Callable[[Floats, float, Floats, float], bool],
     ) -> tuple[Floats, float, bool]:
         """H⁻¹·b, half its product with b, and whether `done` accepted it."""
         x, r = np.zeros(b.shape), b.copy()
@@ -59,7 +60,7 @@ class Conjugate:
         first = least = size
         for made in range(min(20_000, 20 * b.size)):
             self.made = made
-            if not size > 0 or done(gain, r, size):
+            if not size > 0 or done(x, gain, r, size):
                 return x, gain, True
             self.patience -= 1
             least = min(least, size)
@@ -71,14 +72,12 @@ class Conjugate:
             if not (bend := inner(direction, product)) > 0:
                 break
             length = size / bend
-            x += length * direction
-            product *= length
-            r -= product
+            mix(x, 1, length, direction)
+            mix(r, 1, -length, product)
             gain += length * size / 2
             v, before = apply(r), size
             size = inner(r, v)
-            direction *= size / before
-            direction += v
+            mix(direction, size / before, 1, v)
         return x, gain, False
 
     def _dependent(self, state: State, diagonal: Diagonal) -> Array:
@@ -90,7 +89,7 @@ class Conjugate:
                 v[0, : self.risk.columns] *= np.sqrt(diagonal.inverse)
                 seen = self._solve(
                     state, self.risk.multiply(state, v), lambda r: diagonal.apply(r, diagonal.inverse),
-                    lambda gain, _, size: size <= 1e-22 * gain,
+                    lambda x, gain, r, size: size <= 1e-22 * gain,
                 )[0]  # fmt: skip
                 self.dependent &= (v - seen)[0, : self.risk.columns] ** 2 > 1e-14 * diagonal.inverse
         return self.dependent
@@ -132,21 +131,33 @@ class Conjugate:
             exact_fit = 1e-26 * (first + inner(state.w[0, :columns] ** 2, diagonal.sizes))
         allowance = min(max(1e24 * goal / (excess or 1), _ALLOWANCE[0]), _ALLOWANCE[1])
 
-        def missed(r: Floats, size: float) -> float:
-            """A bound on the gain that the residual `r` still holds."""
-            rest = diagonal.centred(r)
-            if inverse is not diagonal.inverse:
-                size = inner(r, diagonal.apply(r, diagonal.inverse))
-            bound = inner(rest, rest) / spec.l2 + size if spec.l2 else math.inf
-            return min(bound, allowance * size) / 2
+        looseness = 1.0  # of the last bound, beside the size then
 
-        def done(gain: float, r: Floats, size: float) -> bool:
+        def within(r: Floats, size: float, wanted: float) -> bool:
+            """Whether a bound on the gain that the residual `r` still holds is no more than `wanted`."""
+            nonlocal looseness
+            if size * max(1, looseness / 4) > wanted:
+                return False
+            rest = diagonal.centred(r)
+            plain = size if inverse is diagonal.inverse else inner(r, diagonal.apply(r, diagonal.inverse))
+            bound = min(inner(rest, rest) / spec.l2 + plain if spec.l2 else math.inf, allowance * plain) / 2
+            looseness = bound / size
+            return bound <= wanted
+
+        def sharp(x: Floats, gain: float, size: float) -> bool:
+            """Whether the margins' errors are small beside the hinge's gaps, whose signs decide the next step."""
+            if spec.loss != "squared_hinge" or not spec.l2:
+                return True
+            squared_gaps = state.risk - gain - spec.l2 / 2 * risk.squared_norm(state.w + x)
+            return size <= 1e-5 * max(squared_gaps, 1e-14 * state.risk)
+
+        def done(x: Floats, gain: float, r: Floats, size: float) -> bool:
             if spec.loss == "squared":
                 wanted = goal * max(1 - gain / excess, 1e-10) if excess else 0
-                return size <= exact_fit or (size <= wanted and missed(r, size) <= wanted)
+                return size <= exact_fit or within(r, size, wanted)
             if gain > goal:  # the step will be followed by others, so it need be no better than the model is
-                return size <= first * min(0.05, max(gain / excess, 1e-3 * goal / gain))
-            return size <= goal and missed(r, size) <= goal
+                return size <= first * min(0.05, max(gain / excess, 1e-3 * goal / gain)) and sharp(x, gain, size)
+            return within(r, size, goal)
 
         move, gain, finished = self._solve(state, -gradient, apply, done)
         return Step(move, gain, (self.previous or state) if finished else None, diagonal.flat_sizes())

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from .._core import inner, precondition
 from .._types import Floats
-from .algebra import inner
 from .risk import Risk, State
 
 
@@ -46,11 +46,7 @@ class Diagonal:
 
     def apply(self, r: Floats, inverse: Floats) -> Floats:
         """With `inverse` in place of the diagonal's."""
-        v = np.empty(r.shape)
-        np.multiply(self.centred(r), inverse, out=v[:, : self.columns])
-        for c in range(len(v) * self.intercept):
-            v[c, -1] = r[c, -1] / self.total - inner(v[c, :-1], self.means)
-        return v
+        return precondition(r, self.means, inverse, self.total)
 
     def squared_length(self, v: Floats) -> float:
         """Of a move, in the metric that `apply` inverts."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .._core import inner
 from .._types import Array, Floats
-from .algebra import Cholesky, inner, times_transposed
+from .algebra import Cholesky, times_transposed
 from .risk import Risk, State
 
 

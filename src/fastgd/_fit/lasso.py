@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import _core
+from .._core import inner
 from .._types import Array, Floats
-from .algebra import inner
 from .hessian import Sampler
 from .risk import Risk, State
 from .search import Step

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from .._core import inner, mix
 from .._types import Floats
-from .algebra import inner
 from .hessian import Inverse, Sampler
 from .risk import Risk, State
 from .search import Step
@@ -69,10 +69,10 @@ class Newton:
         v, weights = gradient.copy(), []
         for moved, changed, product in reversed(self.pairs):
             weights.append(inner(moved, v) / product)
-            v -= weights[-1] * changed
+            mix(v, 1, -weights[-1], changed)
         v = self.inverse.solve(v)
         for moved, changed, product in self.pairs:
-            v += (weights.pop() - inner(changed, v) / product) * moved
+            mix(v, 1, weights.pop() - inner(changed, v) / product, moved)
         return np.negative(v, out=v)
 
     def _renewal_pays(self, gain: float, goal: float) -> bool:

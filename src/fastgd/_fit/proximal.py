@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from .._core import inner
 from .._types import Floats
-from .algebra import inner
 from .diagonal import Diagonal
 from .risk import Risk, State
 from .search import Step

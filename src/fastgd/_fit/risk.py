@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from .. import _core
+from .._core import inner, penalise_sums
 from .._inputs import Sparse
 from .._types import Array, Floats
-from .algebra import inner
 from .passes import Centre, Passes, Point
 
 SMALLEST, LARGEST = 1e-140, 1e140  # magnitudes whose squares can still be summed
@@ -98,7 +98,7 @@ class Risk:
         """`w` for centred columns (+1) from `w` for the raw ones, or the reverse (-1)."""
         w = w.copy()
         for row in w if self.passes.centre else ():
-            row[-1] += sign * _core.dot(row[:-1], self.passes.centre.values)  # type: ignore[union-attr]
+            row[-1] += sign * inner(row[:-1], self.passes.centre.values)  # type: ignore[union-attr]
         return w
 
     def null_model(self) -> Floats:
@@ -122,15 +122,19 @@ class Risk:
         """The L1 penalty."""
         return self.spec.l1 and self.spec.l1 * float(abs(w[:, : self.columns]).sum())
 
+    def squared_norm(self, w: Floats) -> float:
+        """Of the coefficients."""
+        coefficients = w[:, : self.columns]
+        return inner(coefficients, coefficients) if len(w) == 1 else sum(inner(row, row) for row in coefficients)
+
     def state(self, point: Point) -> State:
         """Add the penalties to a point. The risk is infinite if anything overflowed."""
-        gradient = point.sums / self.totals.weight
+        gradient = point.sums.copy()
+        penalise_sums(gradient, point.w, self.columns, self.totals.weight, self.spec.l2)
         risk = point.value / self.totals.weight + self.l1_norm(point.w)
         if self.spec.l2:
-            coefficients = point.w[:, : self.columns]
-            gradient[:, : self.columns] += self.spec.l2 * coefficients
-            risk += self.spec.l2 / 2 * inner(coefficients, coefficients)
-        finite = math.isfinite(risk + _core.summarise(gradient.ravel())[2])
+            risk += self.spec.l2 / 2 * self.squared_norm(point.w)
+        finite = math.isfinite(risk + _core.summarise(gradient)[2])
         return State(point, risk if finite else math.inf, gradient)
 
     def at(self, w: Floats) -> State:
@@ -170,9 +174,7 @@ class Risk:
     def multiply(self, state: State, v: Floats) -> Floats:
         """The risk's Hessian times `v`."""
         product = self.passes.multiply(state.point, v)
-        product /= self.totals.weight
-        if self.spec.l2:
-            product[:, : self.columns] += self.spec.l2 * v[:, : self.columns]
+        penalise_sums(product, v, self.columns, self.totals.weight, self.spec.l2)
         return product
 
     # Costs are in nanoseconds, roughly. They choose between ways to the same optimum.
@@ -192,7 +194,7 @@ class Risk:
     @staticmethod
     def factor_cost(size: int) -> float:
         """Of a Cholesky factor."""
-        return 0.008 * size**3 + 10 * size**2
+        return 80_000 + 0.008 * size**3 + 10 * size**2
 
     def variables(self, columns: Array) -> Array:
         """The places in a flat w of these columns and the intercept, output by output."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core, _inputs
+from .._core import inner, mix
 from .._inputs import Sparse
 from .._types import Array, Floats
 from .passes import Centre, Point, Spec, Totals
@@ -58,7 +59,7 @@ class Rows:
         spec, y, weights, offsets = self.spec, self.y, self.weights, self.offsets
 
         def total(values: Floats) -> float:
-            return _core.summarise(values)[2] if weights is None else _core.dot(values, weights)
+            return _core.summarise(values)[2] if weights is None else inner(values, weights)
 
         weight = exposure = len(y) if weights is None else float(weights.sum())
         saturated = 0.0
@@ -103,13 +104,14 @@ class Rows:
             shift, implicit = (self.centre.values, None) if self.centre.explicitly else (None, self.centre.values)
         if implicit is not None:
             w = w.copy()
-            for row in w:
-                row[-1] -= _core.dot(row[:-1], implicit)
+            for c in range(len(w)):
+                w[c, -1] -= inner(w[c, :-1], implicit)
         sums = np.empty(w.shape)
         core = _core.Problem(self.X, outputs=len(w), intercept=self.spec.intercept, shift=shift, **problem)  # type: ignore[arg-type]
         value = core.evaluate(w.ravel(), sums.ravel(), None if curvature is None else curvature.ravel(), "y" in problem)
         if implicit is not None:
-            sums[:, :-1] -= sums[:, -1:] * implicit
+            for c in range(len(w)):
+                mix(sums[c, :-1], 1, -sums[c, -1], implicit)
         return value, sums
 
     def evaluate(self, w: Floats, damping: float) -> Point:

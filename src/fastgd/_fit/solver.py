@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .._core import inner
 from .._types import Floats
-from .algebra import inner
 from .conjugate import Conjugate, TooSlow, trial
 from .hessian import Sampler, least_norm
 from .lasso import Lasso, TooMany
@@ -97,10 +97,11 @@ class _Descent:
         self.n_iter, self.first_excess = 0, risk.excess(state)
         self.plateau: State | None = None  # where the gains became small without being trusted
         self.steps_on_plateau = self.polished = 0
+        self.next_leap = 0 if risk.spec.loss == "squared_hinge" and risk.spec.l2 and not risk.spec.l1 else math.inf
 
-    def propose(self, goal: float) -> Step:
+    def propose(self, goal: float, state: State | None = None) -> Step:
         try:
-            return self.method.propose(self.state, goal)
+            return self.method.propose(state or self.state, goal)
         except TooSlow as error:
             if self.gives_up:
                 error.n_iter = self.n_iter
@@ -108,14 +109,15 @@ class _Descent:
             self.method = Newton(self.risk)
         except TooMany:
             self.method = Proximal(self.risk)
-        return self.propose(goal)
+        return self.propose(goal, state)
 
     def rounding(self, step: Step) -> float:
         """The gain that the rounding of the margins alone would show."""
         w, centre = self.state.w, self.risk.passes.centre
         squares = inner(w * w, step.sizes)
         if centre and not centre.explicitly:
-            squares += sum(inner(abs(row[:-1]), abs(centre.values)) ** 2 for row in w) * step.sizes[-1]
+            for c in range(len(w)):
+                squares += inner(abs(w[c, :-1]), abs(centre.values)) ** 2 * float(step.sizes[-1])
         return 1e-30 * squares
 
     def trusted(self, step: Step) -> bool:
@@ -210,6 +212,8 @@ class _Descent:
                 self.finish(step)
                 return self.end_on_plateau()
             self.state, length = found
+            if length < 0.5 and self.n_iter >= self.next_leap:
+                self.leap(before.w + step.move, goal)
             self.method.learn(before, self.state, length)
             self.n_iter += 1
             self.steps_on_plateau += self.plateau is not None
@@ -217,6 +221,23 @@ class _Descent:
                 self.adapt_damping(length, small)
             if watch and watch(self.n_iter, lambda: risk.moved(self.state.w, -1), self.state.risk):
                 return "stopped"
+
+    def leap(self, w: Floats, goal: float) -> None:
+        """Follow whole Newton steps from `w`, even uphill, and move there if they come out lower.
+
+        On nearly separable rows a search stops at the first few that enter the hinge's zone. Whole steps take them
+        all in at once, and usually soon find the right set (Hintermüller, Ito and Kunisch, 2002).
+        """
+        risks = [math.inf, math.inf]
+        while len(risks) < 32 and (state := self.risk.at(w)).risk < risks[-2]:
+            if isinstance(self.method, Newton):
+                self.method.anchor = None
+            if state.risk < self.state.risk:
+                self.state = state
+                return
+            risks.append(state.risk)
+            w = w + self.propose(goal, state).move
+        self.next_leap = 2 * self.n_iter + 4
 
     def adapt_damping(self, length: float, nearly_done: bool) -> None:
         """Outside its zone Huber's loss is straight, and Newton's step does not see the rows that are about to

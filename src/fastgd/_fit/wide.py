@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import _core
+from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
 from .conjugate import TooSlow, trial
@@ -33,7 +34,7 @@ def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | Non
     if not np.isfinite(sizes).all() or not sizes.min(where=sizes > 0, initial=1) > 1e-280:
         return None
     factor = Cholesky(products, 1e-13)
-    reach = sizes.max() + (0 if origin is None else _core.dot(origin, origin))  # the rows' size before centring
+    reach = sizes.max() + (0 if origin is None else inner(origin, origin))  # the rows' size before centring
     least = np.min(factor.upper.diagonal()[: factor.rank] ** 2, initial=reach)
     sound = factor.rank == np.count_nonzero(sizes) and factor.condition() < 1e6 and reach < 1e7 * least
     if not factor.rank or not (sound or reach < 1e5 * penalty):
@@ -71,7 +72,7 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
         coefficients = np.zeros((len(u), X.shape[1]))
         coefficients[:, :rank] = u
         for k, row in itertools.product(reversed(range(rank)), coefficients):
-            row[k:] -= _core.dot(factor[k, k:], row[k:]) * factor[k, k:]
+            row[k:] -= inner(factor[k, k:], row[k:]) * factor[k, k:]
         return coefficients[:, np.argsort(order)]
 
     return coordinates, restore

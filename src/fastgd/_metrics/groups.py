@@ -89,7 +89,7 @@ def auc_by_group(
         keys, table, sizes = keys[sizes > 0], table[:, sizes > 0], sizes[sizes > 0]
     auc, counts = table[0], table[1:]
     sizes[np.isnan(auc)] = 0
-    mean = _core.dot(sizes, np.fmax(auc, 0)) / float(sizes.sum()) if sizes.any() else math.nan
+    mean = _core.inner(sizes, np.fmax(auc, 0)) / float(sizes.sum()) if sizes.any() else math.nan
     if weights is None or sample.weights is None:
         counts = counts.astype(np.int64)
     else:

@@ -57,7 +57,7 @@ def _check_counts(sample: Binary) -> None:
 
 def _variance(deviations: Floats, counts: Floats | None, total: float) -> float:
     """Of the mean of `total` values."""
-    return _core.dot(deviations, deviations if counts is None else deviations * counts) / total / (total - 1)
+    return _core.inner(deviations, deviations if counts is None else deviations * counts) / total / (total - 1)
 
 
 def _interval(estimate: float, se: float, level: float, pairs: float, lowest: float) -> tuple[float, float]:

@@ -1,0 +1,98 @@
+# Sums and updates of float64 arrays of any shape. A solver calls these so often, on so few values, that taking a
+# memoryview would cost more than the work.
+
+cimport numpy as cnp
+
+cdef extern from "fastgd.h" nogil:
+    ctypedef struct fg_summary:
+        double low, high, sum
+        int64_t zeros, fractions
+
+    ctypedef struct fg_vector_kernels:
+        double (*dot)(const double *a, const double *b, int64_t count) noexcept nogil
+        void (*mix)(double *y, double b, double a, const double *x, int64_t count) noexcept nogil
+        double (*centre_and_scale)(double *out, const double *r, double a, const double *means,
+                                   const double *factors, int64_t count) noexcept nogil
+        fg_summary (*summarise)(const double *x, int64_t count) noexcept nogil
+
+    const fg_vector_kernels *fg_vectors()
+
+
+cdef const double *optional(const double[::1] array, int64_t length) except? NULL:
+    """The address of an array that may be None. The caller keeps it alive."""
+    if array is None:
+        return NULL
+    require_length(array.shape[0], length)
+    return &array[0]
+
+
+cdef cnp.ndarray doubles(array, int64_t size=-1):
+    """A contiguous float64 form of `array`, which is a copy only if it must be."""
+    cdef cnp.ndarray result = cnp.PyArray_FROM_OTF(array, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    if size >= 0:
+        require_length(cnp.PyArray_SIZE(result), size)
+    return result
+
+
+cdef inline double *data_of(cnp.ndarray array) noexcept:
+    return <double *>cnp.PyArray_DATA(array)
+
+
+cdef double *to_write(cnp.ndarray array) except NULL:
+    if cnp.PyArray_TYPE(array) != cnp.NPY_FLOAT64 or not cnp.PyArray_ISCARRAY(array):
+        raise ValueError("expected a writable, contiguous float64 array")
+    return data_of(array)
+
+
+def summarise(values):
+    cdef cnp.ndarray array = doubles(values)
+    cdef const double *x = data_of(array)
+    cdef int64_t count = cnp.PyArray_SIZE(array)
+    cdef fg_summary summary
+    if not count:
+        raise ValueError("there are no values to summarise")
+    with nogil:
+        summary = fg_vectors().summarise(x, count)
+    return summary.low, summary.high, summary.sum, summary.zeros, summary.fractions
+
+
+def inner(a, b):
+    cdef cnp.ndarray left = doubles(a), right = doubles(b, cnp.PyArray_SIZE(left))
+    return fg_vectors().dot(data_of(left), data_of(right), cnp.PyArray_SIZE(left))
+
+
+def mix(cnp.ndarray y not None, double b, double a, x):
+    cdef cnp.ndarray other = doubles(x, cnp.PyArray_SIZE(y))
+    fg_vectors().mix(to_write(y), b, a, data_of(other), cnp.PyArray_SIZE(y))
+
+
+cdef void penalise(double *sums, const double *w, int64_t outputs, int64_t width, int64_t columns, double weight,
+                   double l2) noexcept nogil:
+    cdef int64_t c
+    for c in range(outputs):
+        fg_vectors().mix(sums + c * width, 1 / weight, l2, w + c * width, columns)
+        if width > columns:
+            sums[c * width + columns] /= weight
+
+
+def penalise_sums(cnp.ndarray sums not None, w, int64_t columns, double weight, double l2):
+    cdef cnp.ndarray at = doubles(w, cnp.PyArray_SIZE(sums))
+    cdef int64_t outputs = len(sums), width = cnp.PyArray_SIZE(sums) // max(outputs, 1)
+    require_length(columns + (width > columns), width)
+    penalise(to_write(sums), data_of(at), outputs, width, columns, weight, l2)
+
+
+def precondition(r, means, inverse, double total):
+    cdef cnp.ndarray given = doubles(r), centre = doubles(means), factors = doubles(inverse, cnp.PyArray_SIZE(centre))
+    cdef cnp.ndarray result = np.empty_like(given)
+    cdef int64_t c, columns = cnp.PyArray_SIZE(centre), width = cnp.PyArray_SIZE(given) // max(len(given), 1)
+    cdef double last, shift
+    require_length(columns + (width > columns), width)
+    for c in range(len(given)):
+        last = data_of(given)[c * width + columns] if width > columns else 0
+        shift = fg_vectors().centre_and_scale(
+            data_of(result) + c * width, data_of(given) + c * width, last, data_of(centre), data_of(factors), columns
+        )
+        if width > columns:
+            data_of(result)[c * width + columns] = last / total - shift
+    return result

@@ -1,0 +1,19 @@
+from .._types import Floats
+
+def summarise(values: Floats) -> tuple[float, float, float, int, int]:
+    """The least, the greatest, the sum (NaN unless all are finite), and how many are 0 and not whole."""
+
+def inner(a: Floats, b: Floats) -> float:
+    """The sum of the products of all entries."""
+
+def mix(y: Floats, b: float, a: float, x: Floats) -> None:
+    """y = b·y + a·x, in place."""
+
+def penalise_sums(sums: Floats, w: Floats, columns: int, weight: float, l2: float) -> None:
+    """Divide `sums` by `weight`, in place, and add l2·w to its first `columns` columns."""
+
+def precondition(r: Floats, means: Floats, inverse: Floats, total: float) -> Floats:
+    """`r` times the inverse of a Hessian that is diagonal once its columns are centred on `means`.
+
+    If `r` has a column for the intercept, `total` is the curvature there.
+    """
