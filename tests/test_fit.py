@@ -77,6 +77,19 @@ def test_hundreds_of_columns(loss, correlated, n, d, l2, rng):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l2=l2, tol=1e-14).risk, rel=1e-8)
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic", "poisson"])
+@pytest.mark.parametrize("columns", ["independent", "correlated", "nearly twins"])
+def test_a_weak_l1_on_hundreds_of_columns(loss, columns, rng, monkeypatch):
+    X = rng.normal(size=(3000, 500))
+    y = simulate(loss, X[:, 0], rng)[0]
+    X = X.cumsum(axis=1) if columns == "correlated" else X
+    X[:, 1] = X[:, 0] * (1 + 1e-5) if columns == "nearly twins" else X[:, 1]
+    model = fastgd.fit(X, y, loss=loss, l1=1e-3)
+    assert_optimal(model, X, y, loss=loss, l1=1e-3)
+    monkeypatch.setattr("fastgd._fit.risk.Risk.newton_passes", lambda *_: 0)  # so that only Hessians are used
+    assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l1=1e-3, tol=1e-12).risk, rel=1e-8)
+
+
 @pytest.mark.parametrize(("n", "d", "density"), [(200, 150, 1), (500, 2500, 1), (2000, 7000, 0.004)])
 def test_the_squared_hinge_on_separable_rows_takes_few_iterations(n, d, density, rng):
     X = rng.normal(size=(n, d)) if density == 1 else sp.random_array((n, d), density=density, random_state=rng).tocsr()

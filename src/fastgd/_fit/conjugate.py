@@ -11,7 +11,7 @@ from .algebra import Cholesky
 from .diagonal import Diagonal
 from .passes import Spec
 from .risk import Risk, State
-from .search import Step
+from .search import Step, hopeless
 
 # Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
 # times flatter than the columns' sizes suggest: the larger figure, as far as rounding leaves room for it.
@@ -64,9 +64,7 @@ class Conjugate:
                 return x, gain, True
             self.patience -= 1
             least = min(least, size)
-            # At half as much again as the pace so far, the residual would not lose ten digits of its square in time.
-            hopeless = made >= 5 + self.patience / 10 and (least / first) ** (1.5 * self.patience / made + 1) > 1e-10
-            if self.patience < 0 or hopeless:
+            if hopeless(made, self.patience, least / first, 1e-10):
                 raise TooSlow
             product = self.risk.multiply(state, direction)
             if not (bend := inner(direction, product)) > 0:

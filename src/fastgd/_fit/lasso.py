@@ -1,5 +1,7 @@
 """Proximal Newton steps for L1: the quadratic model is minimised exactly, on the columns that may be nonzero."""
 
+import math
+
 import numpy as np
 
 from .. import _core
@@ -11,14 +13,17 @@ from .search import Step
 
 
 class TooMany(Exception):
-    """More columns are in play than a Hessian should be held for."""
+    """More columns are in play than a Hessian should be held for, if `patience` passes can do without one."""
+
+    def __init__(self, patience: float = math.inf) -> None:
+        self.patience = patience
 
 
 class Lasso:
     """For L1, while the columns in play number at most `most`."""
 
-    def __init__(self, risk: Risk, most: int, known: Floats | None = None) -> None:
-        self.risk, self.most, self.sampler = risk, most, Sampler(risk)
+    def __init__(self, risk: Risk, most: int, known: Floats | None = None, tried: bool = False) -> None:
+        self.risk, self.most, self.sampler, self.tried = risk, most, Sampler(risk), tried
         self.previous: State | None = None
         self.columns: Array = np.arange(risk.columns if known is not None else 0)
         self.H, self.exact = known, True
@@ -37,6 +42,11 @@ class Lasso:
         wanted = min(max(2 * count, 64), len(movable) + count // 4 + 16, risk.columns)
         if min(wanted, count + count // 8 + 16) * risk.spec.outputs > self.most:
             raise TooMany
+        multiplying = count > 0.75 * len(self.columns) > 0
+        if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):
+            passes = risk.newton_passes(self.sampler.rows_for(len(movable) + 1), len(movable) + 1)
+            if passes > 24:
+                raise TooMany(passes)
         wanted = min(wanted, self.most // risk.spec.outputs)
         chosen = np.sort(np.argpartition(-pull, wanted - 1)[:wanted])
         # On nearly degenerate problems, columns that were just dropped would come back at every other step.

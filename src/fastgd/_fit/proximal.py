@@ -10,15 +10,17 @@ import numpy as np
 
 from .._core import inner
 from .._types import Floats
+from .conjugate import TooSlow
 from .diagonal import Diagonal
 from .risk import Risk, State
-from .search import Step
+from .search import Step, hopeless
 
 
 class Proximal:
-    """See the module."""
+    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes."""
 
-    def __init__(self, risk: Risk) -> None:
+    def __init__(self, risk: Risk, patience: float) -> None:
+        self.patience = patience
         self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
         self.previous: State | None = None
 
@@ -34,13 +36,23 @@ class Proximal:
             row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
         return result
 
+    def _proven(self, diagonal: Diagonal, w: Floats, slopes: Floats, share: float) -> bool:
+        """Whether at most this `share` of the risk is left to gain. The least subgradient times |w|₁ bounds that gain,
+        and l1·|w|₁ is less than the risk."""
+        l1, coefficients, rest = self.risk.spec.l1, w[:, : self.risk.columns], diagonal.centred(slopes)
+        least = np.where(coefficients == 0, abs(rest) - l1, abs(rest + np.copysign(l1, coefficients)))
+        return bool(least.max() <= share * l1)
+
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
+        if self.patience < 0:
+            raise TooSlow
         risk, start = self.risk, state.w
         diagonal, excess = Diagonal(risk, state), risk.excess(state)
         w, slopes = ahead, slopes_ahead = start, state.gradient
-        pace, first, gain, finished = 1.0, math.nan, 0.0, False
-        for _ in range(20_000):
+        pace, first, least, gain, finished = 1.0, math.nan, math.inf, 0.0, False
+        for made in range(20_000):
+            self.patience -= 1
             new = self._advance(diagonal, ahead, slopes_ahead)
             new_slopes, moved = state.gradient + risk.multiply(state, new - start), new - ahead
             length = self.bound * diagonal.squared_length(moved)
@@ -51,7 +63,13 @@ class Proximal:
             size = self.bound * length  # about the squared gradient that is left
             first = size if math.isnan(first) else first
             enough = first * min(0.02, gain / excess) if gain > goal and risk.spec.loss != "squared" else 0
-            if finished := size <= max(enough, goal * 1e-5, 1e-27 * excess):
+            least = min(least, size)
+            finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
+            if finished and size > enough and self.patience < math.inf:
+                finished = self._proven(diagonal, new, new_slopes, goal / excess)
+            if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
+                self.patience = -1
+            if finished or self.patience < 0:
                 w = new
                 break
             if diagonal.squared_length(moved + (new - w)) < diagonal.squared_length(moved - (new - w)):

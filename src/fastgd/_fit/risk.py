@@ -196,6 +196,12 @@ class Risk:
         """Of a Cholesky factor."""
         return 80_000 + 0.008 * size**3 + 10 * size**2
 
+    def newton_passes(self, rows: float, width: int) -> float:
+        """Of a whole fit's Hessians, from this many rows and columns, in passes."""
+        drawing = 3 * math.comb(self.spec.outputs, 2) * self.totals.rows
+        one = (drawing + rows * self.gram_cost(width) + self.factor_cost(self.spec.outputs * width)) / self.pass_cost()
+        return one if self.spec.loss == "squared" else 3 * one
+
     def variables(self, columns: Array) -> Array:
         """The places in a flat w of these columns and the intercept, output by output."""
         row = np.append(columns, self.columns) if self.spec.intercept else columns

@@ -17,6 +17,12 @@ class Step(NamedTuple):
     sizes: Floats  # the diagonal of the Hessian, or about that
 
 
+def hopeless(made: int, patience: float, progress: float, needed: float) -> bool:
+    """Whether an iteration that has shrunk its squared residual to the share `progress` would, at half as much again
+    as that pace, still not reach the share `needed` in `patience` more products."""
+    return patience < 0 or (made >= 5 + patience / 10 and progress ** (1.5 * patience / made + 1) > needed)
+
+
 class Method(Protocol):
     """A way to propose steps."""
 

@@ -39,20 +39,19 @@ def relayed(watch: Watcher | None, raw: Callable[[Floats], Floats], before: int 
     return watch and (lambda n_iter, u, risk: watch(before + n_iter, lambda: raw(u()), risk))
 
 
-def _newton_passes(risk: Risk, rows: float) -> float:
-    """What `Newton` would cost with Hessians from this many rows, in passes."""
-    drawing = 3 * math.comb(risk.spec.outputs, 2) * risk.totals.rows
-    one = (drawing + rows * risk.gram_cost(risk.shape[1]) + risk.factor_cost(risk.size)) / risk.pass_cost()
-    return one if risk.spec.loss == "squared" else 3 * one
+def _lasso(risk: Risk, tried: bool = False) -> Lasso:
+    return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
 
 
 def _choose(risk: Risk) -> Method:
     if risk.spec.l1:
-        return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side))
+        return _lasso(risk)
     if risk.size <= (risk.side if risk.spec.outputs == 1 else FEW_MB):
-        passes = _newton_passes(risk, Sampler(risk).rows_for(risk.columns))
+        passes = risk.newton_passes(Sampler(risk).rows_for(risk.columns), risk.shape[1])
         return (trial(risk.spec, passes) or Newton)(risk)
-    return Conjugate(risk, 2 * _newton_passes(risk, risk.totals.rows) if risk.size <= _LARGEST else math.inf)
+    return Conjugate(
+        risk, 2 * risk.newton_passes(risk.totals.rows, risk.shape[1]) if risk.size <= _LARGEST else math.inf
+    )
 
 
 def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
@@ -106,9 +105,9 @@ class _Descent:
             if self.gives_up:
                 error.n_iter = self.n_iter
                 raise
-            self.method = Newton(self.risk)
-        except TooMany:
-            self.method = Proximal(self.risk)
+            self.method = _lasso(self.risk, tried=True) if self.risk.spec.l1 else Newton(self.risk)
+        except TooMany as error:
+            self.method = Proximal(self.risk, error.patience)
         return self.propose(goal, state)
 
     def rounding(self, step: Step) -> float:
@@ -155,6 +154,8 @@ class _Descent:
         if self.risk.damped(self.state):
             self.risk.damping = LEAST_DAMPING
             self.state = self.risk.at(self.state.w)
+        elif isinstance(self.method, Proximal):
+            return self.method.patience < 0
         elif not isinstance(self.method, Newton) or self.method.exact_at(self.state):
             return False
         if isinstance(self.method, Newton):
