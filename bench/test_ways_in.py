@@ -37,6 +37,7 @@ TABLES = {
     "tensor": torch.from_numpy,
     "CSR": sp.csr_array,
     "CSC": sp.csc_array,
+    "COO": sp.coo_array,
 }
 
 

@@ -152,6 +152,16 @@ def test_missing_scores_are_refused_or_omitted(call):
         assert_allclose(np.array(found, float), call(y, scores, sample_weight=[2, 2, 2, 0, 2]))
 
 
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("stored", [0, 1, 200_000])
+def test_coordinates_in_any_order_and_repeated(stored, index, rng, on_each_thread_count):
+    places = tuple(rng.integers(0, size, stored, index) for size in (3000, 90))
+    table, labels = sp.coo_array((rng.integers(1, 9, stored) * 1.0, places), (3000, 90)), np.arange(3000) % 2
+    for call in (lambda X: fastgd.gradient(X, labels, np.ones(90)), lambda X: fastgd.auc_columns(labels, X)):
+        for found in on_each_thread_count(lambda call=call: call(table)):
+            assert_allclose(found, call(table.toarray()), rtol=1e-12)
+
+
 def broken(layout, **changes):
     matrix = sp.csr_array(X).asformat(layout)
     for name, (place, value) in changes.items():
@@ -177,6 +187,9 @@ def broken(layout, **changes):
         (broken("csr", indptr=(2, 99)), {}, "malformed"),
         (broken("csc", indices=(4, 10**9)), {}, "malformed .* column 1"),
         (broken("coo", row=(4, 10**9)), {}, "malformed"),
+        (broken("coo", row=(0, -1)), {}, "malformed"),
+        (broken("coo", col=(4, 3)), {}, "malformed"),
+        (broken("coo", col=(0, -1)), {}, "malformed"),
         (broken("bsr", indices=(0, 10**9)), {}, "malformed"),
         (X, {"sample_weight": [1, 1, -1, 1, 1]}, "negative .* row 2"),
         (X, {"sample_weight": [1, np.inf, 1, 1, 1]}, "infinite .* row 1"),

@@ -46,7 +46,7 @@ FG_INLINE void visit(const job *work, fg_slice slice, bool wide, int64_t size)
     bool strip = work->by_strips;
     int64_t *next = work->next + (strip ? 0 : slice.chunk * pattern.width);
     for (int64_t line = strip ? 0 : slice.first; line < (strip ? pattern.lines : slice.end); line++) {
-        fg_span entries = fg_line(&pattern, wide, line);
+        fg_span entries = to.others ? (fg_span){line, line + 1} : fg_line(&pattern, wide, line);
         if (strip)
             entries = (fg_span){first_from(&pattern, entries, slice.first), first_from(&pattern, entries, slice.end)};
         for (int64_t entry = entries.begin; entry < entries.end; entry++) {
@@ -56,7 +56,7 @@ FG_INLINE void visit(const job *work, fg_slice slice, bool wide, int64_t size)
                 __builtin_prefetch((char *)to.indices + place * (wide ? 8 : 4) + 32, 1);
             }
             if (size) {
-                put_index(to.indices, wide, place, line);
+                put_index(to.indices, wide, place, to.others ? (int64_t)fg_read_index(to.others, wide, entry) : line);
                 memcpy(to.moved + place * size, to.values + entry * size, (size_t)size);
             }
         }

@@ -19,6 +19,7 @@ cdef extern from "fastgd.h" nogil:
         void *indices
         void *indptr
         char *moved
+        const void *others
 
     fg_status fg_transpose(const fg_pattern *pattern, c_bool rising, const fg_transposition *arrays)
     fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *rising, c_bool *duplicates)
@@ -51,7 +52,7 @@ def inspect_sparse(indices, indptr, int64_t width):
     return bad_line, rising, duplicates
 
 
-def transpose_sparse(data, indices, indptr, int64_t width, bint rising):
+def transpose_sparse(data, indices, indptr, int64_t width, bint rising, bint coordinates=False):
     cdef fg_pattern pattern, result
     cdef fg_status status
     moved, new_indices, new_indptr = np.empty_like(data), np.empty_like(indices), np.empty(width + 1, indptr.dtype)
@@ -60,9 +61,13 @@ def transpose_sparse(data, indices, indptr, int64_t width, bint rising):
     require_length(len(data), len(indices))
     view_pattern(&pattern, indices, indptr, width)
     view_pattern(&result, new_indices, new_indptr, pattern.lines)
+    cdef const void *others = pattern.indptr if coordinates else NULL
+    if coordinates:
+        require_length(len(indptr), len(indices))
+        pattern.lines, pattern.indptr, rising = pattern.stored, NULL, False
     cdef fg_transposition arrays = fg_transposition(
         values=<const char *>&source[0], size=data.itemsize, indices=<void *>result.indices,
-        indptr=<void *>result.indptr, moved=<char *>&target[0],
+        indptr=<void *>result.indptr, moved=<char *>&target[0], others=others,
     )
     with nogil:
         status = fg_transpose(&pattern, rising, &arrays)

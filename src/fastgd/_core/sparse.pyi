@@ -2,5 +2,6 @@ from .._types import Array
 
 def inspect_sparse(indices: Array, indptr: Array, width: int) -> tuple[int, bool, bool]: ...
 def transpose_sparse(
-    data: Array, indices: Array, indptr: Array, width: int, rising: bool
-) -> tuple[Array, Array, Array]: ...
+    data: Array, indices: Array, indptr: Array, width: int, rising: bool, coordinates: bool = False
+) -> tuple[Array, Array, Array]:
+    """Group the entries by their index. With `coordinates`, `indptr` holds the line of each entry, as in COO."""

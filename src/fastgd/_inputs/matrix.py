@@ -38,7 +38,7 @@ def matrix(value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = F
         if flags.c_contiguous and flags.aligned:
             return value
     if is_sparse(value):
-        sparse = compressed(value, name, "csc" if csc and value.format == "csc" else "csr")
+        sparse = compressed(value, name, "csc" if csc and _runs_down_columns(value) else "csr")
         data = _readable(sparse.data, name)
         return sparse._replace(data=data.astype(_float_type(data.dtype), copy=False))
     if (table := _from_frame(value, name, by_rows)) is not None:
@@ -79,7 +79,7 @@ def compressed(value: Data, name: str, layout: str) -> Sparse:
     matrix_shape(value.shape, name)
     numeric(value.data if value.format in ("csr", "csc", "coo") else np.empty(0, value.dtype), name)
     if value.format not in ("csr", "csc"):
-        value = _rebuilt(value, name).asformat(layout)
+        value = _from_coordinates(value if value.format == "coo" else _to_coordinates(value, name), name, layout)
     arrays, rising, duplicates = _checked_arrays(value, name)
     if duplicates:
         value = type(value)(arrays, shape=value.shape, copy=True)
@@ -102,6 +102,14 @@ def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
     rows = max(1, 2**20 // table.shape[1])
     for start in range(0, len(table), rows):
         check_finite(table[start : start + rows], name, first_row=start)
+
+
+def _runs_down_columns(value: Data) -> bool:
+    """Whether a sparse input is CSC, or COO whose entries seem to be in that order."""
+    if value.format != "coo" or value.ndim != 2:
+        return bool(value.format == "csc")
+    some = np.ravel(value.col)[:: 1 + np.size(value.col) // 64]
+    return bool((some[:-1] <= some[1:]).all())
 
 
 def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -148,7 +156,7 @@ def _malformed(name: str, cause: object) -> ValueError:
     return ValueError(f"{name} has a malformed sparse structure: {cause}")
 
 
-def _rebuilt(value: Data, name: str) -> Data:
+def _to_coordinates(value: Data, name: str) -> Data:
     """A COO form of any other sparse format, made through the constructors' own checks."""
     try:
         if value.format == "bsr":
@@ -160,10 +168,25 @@ def _rebuilt(value: Data, name: str) -> Data:
             len(value.rows) != value.shape[0] or list(map(len, value.rows)) != list(map(len, value.data))
         ):
             raise ValueError("its rows and data differ in length")
-        value = value.tocoo()
-        return type(value)((value.data, (value.row, value.col)), shape=value.shape, copy=True)
+        return value.tocoo()
     except (ValueError, IndexError) as error:
         raise _malformed(name, error) from None
+
+
+def _from_coordinates(value: Data, name: str, layout: str) -> Data:
+    """COO as "csr" or "csc". The indices within lines are left for `_checked_arrays` to judge."""
+    import scipy.sparse
+
+    data, *coordinates = (unwrap(array, name)[0] for array in (value.data, value.row, value.col))
+    if data.ndim != 1 or any(array.shape != data.shape or array.dtype.kind not in "iu" for array in coordinates):
+        raise _malformed(name, "row and col must be integers, and as long as data")
+    narrow = coordinates[0].dtype == coordinates[1].dtype == np.int32 and max(*value.shape, len(data)) < 2**31
+    rows, columns = (np.ascontiguousarray(array, np.int32 if narrow else np.int64) for array in coordinates)
+    lines, others, count = (rows, columns, value.shape[0]) if layout == "csr" else (columns, rows, value.shape[1])
+    if lines.view(f"u{lines.itemsize}").max(initial=0) >= count:
+        raise _malformed(name, f"a {'row' if layout == 'csr' else 'column'} index is outside 0 to {count - 1}")
+    arrays = _core.transpose_sparse(np.ascontiguousarray(data), lines, others, count, False, coordinates=True)
+    return getattr(scipy.sparse, f"{layout}_array")(arrays, shape=value.shape)
 
 
 def _checked_arrays(value: Data, name: str) -> tuple[tuple[Array, Array, Array], bool, bool]:
