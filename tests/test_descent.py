@@ -150,6 +150,21 @@ def test_every_form_stops_where_plain_descent_does(loss, n, d, layout):
     assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_a_few_steps_on_a_tiny_table_are_those_of_any_other_way_in(loss, intercept, rng):
+    X, y, start = rng.normal(size=(9, 3)), 1.0 * (rng.random(9) < 0.5), rng.normal(size=3 + intercept)
+    options = {"loss": loss, "l2": 0.1, "l1": 0.01, "intercept": intercept, "tol": 0, "max_iter": 12}
+    w, expected = start.copy(), start.copy()
+    assert fastgd.gd(X, y, w, step=0.1, **options) == fastgd.gd(X.tolist(), y, expected, step=0.1, **options)
+    assert_array_equal(w, expected)
+    with pytest.raises(fastgd.DivergenceError):
+        fastgd.gd(X, y, w, step=1e3, **options)
+    with pytest.raises(ValueError, match="X has a missing value"):
+        fastgd.gd(X * np.nan, y, w, step=0.1, **options)
+    assert_array_equal(w, expected)
+
+
 def test_the_trace_of_a_long_squared_run_keeps_its_digits_near_zero(rng):
     X = rng.normal(size=(500, 4))
     y = X @ [1, 2, 3, 4]

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _inputs
+from . import _core, _inputs
 from ._errors import ConvergenceWarning
 from ._objective import Objective, refuse_overflow
 from ._run import Run, Steps, descend
 from ._types import Data
+
+_NUMBERS = {int, float}
 
 
 def risk(
@@ -168,6 +170,14 @@ def gd(
     >>> w.round(4)
     array([2., 1.])
     """
+    if (
+        sample_weight is offset is callback is None
+        and trace is nesterov is False
+        and {type(decay), type(momentum), type(tol)} <= _NUMBERS
+        and decay == momentum == tol == 0
+        and (result := _core.plain_steps(X, y, w, loss, l2, l1, intercept, delta, step, max_iter))
+    ):
+        return Run(*result)
     objective = Objective(X, y, w, loss, l2, l1, intercept, sample_weight, offset, delta, in_place=True)
     steps = Steps(step, decay, momentum, nesterov)
     updates = steps.count(None if max_iter is None else _inputs.integer(max_iter, "max_iter"), 1000)

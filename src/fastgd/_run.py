@@ -160,7 +160,7 @@ def descend(
     w, flat = objective.w, objective.flat
     every, risks, path = (0, None, None) if trace is False else _trace_room(trace, updates, len(flat))
     relay = None if callback is None else _relay(callback, given, objective)
-    start = flat.copy()
+    start = w if callback is None else w.copy()
     try:
         n_iter, converged, risk, step, records, first_risk = method(
             _core.Descent(
@@ -185,7 +185,7 @@ def descend(
             w[...] = flat.reshape(w.shape)
         raise
     except BaseException as error:
-        w[...] = start.reshape(w.shape)
+        w[...] = start
         if isinstance(error, _core.BadInput):
             refuse_overflow(objective.X, "the risk or its curvature")
         raise
@@ -193,7 +193,7 @@ def descend(
     return run
 
 
-def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, steps: Steps, batch: int | None) -> None:
+def _judge(objective: Objective, run: Run, start: Array, first_risk: float, steps: Steps, batch: int | None) -> None:
     """Raise if the run ended more than ten times as high as it started.
 
     From a start near the optimum, rounding, or SGD's noise, can multiply a tiny risk. So the start counts as at
@@ -205,7 +205,9 @@ def _judge(objective: Objective, run: Run, start: Floats, first_risk: float, ste
         if run.risk <= 9 * floor and objective.loss != "poisson":
             return
         first_risk = (
-            objective.problem.risk(start) if np.count_nonzero(start) or not math.isfinite(run.risk) else at_zero
+            objective.problem.risk(start.astype(float).ravel())
+            if start.any() or not math.isfinite(run.risk)
+            else at_zero
         )
     if run.risk - first_risk <= 9 * max(abs(first_risk), floor):
         return

@@ -86,16 +86,20 @@ static void show(const descent *d, double *out)
 {
     const fg_iterate *it = &d->it;
     int64_t width = fg_width(d->problem), columns = d->problem->X.columns;
-    double updates = (double)d->outcome->updates;
+    double updates = (double)d->outcome->updates, scale = it->scale;
     bool mean = it->sum && updates > 0;
-    for (int64_t first = 0; first < fg_size(d->problem); first += width)
-        for (int64_t column = 0, j = first; column < width; column++, j++) {
+    for (int64_t first = 0; first < fg_size(d->problem); first += width) {
+        int64_t column = 0;
+        for (; !mean && !it->marks && column < columns; column++) /* apart, so that it vectorises */
+            out[first + column] = scale * it->w[first + column];
+        for (int64_t j = first + column; column < width; column++, j++) {
             bool lazy = it->lazy && column < columns;
             if (mean)
                 out[j] = (it->sum[j] + (lazy ? fg_missed_sum(it, column, it->w[j]) : 0)) / updates;
             else
                 out[j] = lazy ? it->scale * fg_thresholded(it, column, it->w[j]) : it->w[j];
         }
+    }
 }
 
 static fg_status measure(descent *d, double *w, double *risk)

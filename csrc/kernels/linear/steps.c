@@ -156,8 +156,6 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
     for (; i < steps->count; i++) {
         int64_t row = steps->picks[i];
         prefetch_rows(kind, &p, steps->picks + i);
-        if (kind != DENSE && width > 1 << 15)
-            prefetch_coefficients(kind, it, steps->picks[i + 2]);
         if (kind != DENSE && width > 1 << 15 && it->marks && it->sum)
             prefetch_log(kind, it, steps->picks[i + 1]);
         if (kind != DENSE && it->marks)
@@ -182,6 +180,8 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
             *z = weight == 0 ? 0 : weight * slope(loss, p.y[row], *z);
         }
 
+        if (kind != DENSE && width > 1 << 15) /* here, so that it fills the wait for the slope */
+            prefetch_coefficients(kind, it, steps->picks[i + 3]);
         if (kind != DENSE)
             update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){.first = row, .count = 1}, z,
                              FG_ROW_STRIDE);

@@ -49,3 +49,27 @@ def plain_problem(X, y, w, loss, l2, l1, intercept, delta, bint in_place):
     p.loss.kind, p.l2, p.l1 = LOSS_KINDS[loss], l2, l1
     p.narrow = p.X.single and cnp.PyArray_ITEMSIZE(<cnp.ndarray>w) == 4
     return result, targets, flat
+
+
+def plain_steps(X, y, w, loss, l2, l1, intercept, delta, step, updates):
+    if not (type(step) is float and 0 < <double>step < 1e300 and type(updates) is int and 0 <= updates <= 16):
+        return None
+    if not (is_plain(X, 2) and cnp.PyArray_SIZE(<cnp.ndarray>X) <= 1 << 12):
+        return None
+    plain = plain_problem(X, y, w, loss, l2, l1, intercept, delta, True)
+    if plain is None or cnp.PyArray_ITEMSIZE(<cnp.ndarray>w) != 8:
+        return None
+    cdef Problem problem = plain[0]
+    cdef cnp.ndarray flat = plain[2]
+    cdef fg_options options
+    cdef fg_outcome outcome
+    memset(&options, 0, sizeof(options))
+    options.step, options.updates = step, updates
+    if fg_gd_may_use_blas(&problem.problem):
+        load_blas()
+    cdef fg_status status = fg_gd(&problem.problem, &options, data_of(flat), &outcome)
+    check(FG_OK if status == FG_BAD_INPUT else status)
+    if status or not outcome.risk <= outcome.first_risk:
+        return None
+    memmove(data_of(w), data_of(flat), cnp.PyArray_NBYTES(flat))
+    return outcome.updates, outcome.converged, outcome.risk, outcome.step

@@ -10,7 +10,7 @@ def number(value: Any, name: str, low: float = 0.0, high: float = math.inf, *, e
     """`value` as a float between `low` and `high`. `ends` tells, as in mathematics, which belong."""
     if type(value) is not float:
         try:
-            if isinstance(value, str | bytes):
+            if isinstance(value, (str, bytes)):
                 raise TypeError
             value = float(value)
         except (TypeError, ValueError, OverflowError):
