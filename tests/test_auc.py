@@ -51,6 +51,36 @@ def test_large_samples_take_every_route_exactly(isa, kind, n):
     assert fastgd.auc(y, scores, sample_weight=weights) == by_ranks(y, scores, weights)
 
 
+@pytest.mark.parametrize("kind", SCORES)
+@pytest.mark.parametrize(("n", "rare"), [(12_001, 1), (20_000, 620), (20_000, 630), (400_003, 8000)])
+def test_a_rare_class(isa, kind, n, rare, rng):
+    scores = scored(kind, n)[1]
+    for rows in (rng.choice(n, rare, replace=False), np.arange(n - rare, n), np.argsort(scores)[:rare]):
+        y = np.isin(np.arange(n), rows)
+        for labels in (y, ~y):
+            assert fastgd.auc(labels, scores) == by_ranks(labels, scores)
+            precision, recall, _ = fastgd.precision_recall_curve(labels, scores)
+            assert_allclose(fastgd.average_precision(labels, scores), -np.diff(recall) @ precision[:-1], rtol=1e-11)
+
+
+@pytest.mark.parametrize("code", "iIqQ")
+def test_a_rare_class_at_the_ends_of_the_integers(isa, code, rng):
+    info, y = np.iinfo(code), np.arange(30_000) % 100 == 0
+    scores, ends = rng.integers(info.min, info.max, 30_000, code), [info.min, info.min + 1, info.max - 1, info.max]
+    for rare, common in itertools.product(ends, ends):
+        scores[:2] = rare, common
+        assert fastgd.auc(y, scores) == by_ranks(y, scores)
+
+
+def test_bad_values_are_found_beside_a_rare_class(rng):
+    y, scores = 1 * (np.arange(30_000) % 100 == 0), rng.normal(size=30_000)
+    for row in (29_900, 29_901):
+        with pytest.raises(ValueError, match=f"y_score has a missing value .* in row {row}"):
+            fastgd.auc(y, np.where(np.arange(30_000) == row, np.nan, scores))
+        with pytest.raises(ValueError, match="labels -1, 0, 1"):
+            fastgd.average_precision(np.where(np.arange(30_000) == row, -1, y), scores)
+
+
 @pytest.mark.parametrize("n", [300, 5000, 100_000])
 @pytest.mark.parametrize("share", [0.002, 0.02, 0.3])
 def test_scores_that_differ_only_in_their_last_bits(isa, n, share, rng):

@@ -123,7 +123,9 @@ def test_fit_ends_on_any_finite_values(loss, data):
 def test_a_thread_that_writes_to_the_input_spoils_only_the_result(rng):
     sparse, y = sp.random_array((20_000, 700), density=0.01, format="csr", random_state=rng), rng.integers(0, 2, 20_000)
     scores, groups, done = rng.random(20_000), np.arange(20_000) % 50, threading.Event()
-    targets = [(array, array.copy()) for array in (sparse.indices, sparse.indptr, groups, scores)]
+    coo, rare, classes = sparse.tocoo(), 1 * (groups == 0), groups % 5
+    arrays = sparse.indices, sparse.indptr, groups, scores, coo.row, coo.col, rare
+    targets = [(array, array.copy()) for array in arrays]
 
     def scribble():
         while not done.is_set():
@@ -139,6 +141,9 @@ def test_a_thread_that_writes_to_the_input_spoils_only_the_result(rng):
             for call in [
                 *(lambda name=name: CALLS[name](sparse, y) for name in ("gradient", "sgd", "Online", "auc_columns")),
                 lambda: fastgd.roc_curve(y, scores),
+                lambda: fastgd.average_precision(rare, scores),
+                lambda: fastgd.gradient(coo, y, np.ones(700)),
+                lambda: fastgd.gradient(sparse, classes, np.ones((5, 700)), loss="logistic"),
                 lambda: fastgd.auc_by_group(y, scores, groups),
             ]:
                 with contextlib.suppress(ValueError, ArithmeticError):

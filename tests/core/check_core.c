@@ -139,13 +139,14 @@ static void check_columns(const double *values)
         expect("columns", auc[j], auc_by_pairs(values + j, 1001, WIDEST, NULL), 0);
 }
 
-static void check_auc(int64_t count, bool single, const double *weights)
+static void check_auc(int64_t count, bool single, const double *weights, unsigned merges)
 {
     fg_sample sample = {count,
                         {single ? (char *)singles : (char *)X, single ? 4 : 8, single ? FG_FLOAT32 : FG_FLOAT64},
                         {(char *)labels, 1, FG_UINT8},
                         .weights = weights,
-                        .pairs_only = true};
+                        .pairs_only = true,
+                        .merges = merges};
     fg_ranking ranking;
     fg_rank(&ranking, &sample);
     fg_release(&ranking.arena);
@@ -162,9 +163,11 @@ static void *check_all(void *weights)
         check_softmax(matrix(form, 1001, WIDEST), 3 + form % 3);
         if (form != 1)
             check_sgd(matrix(form, ROWS, WIDEST));
-        check_auc(99, form % 2, form / 2 ? weights : NULL);
-        check_auc(ROWS, form % 2, form / 2 ? weights : NULL);
+        check_auc(99, form % 2, form / 2 ? weights : NULL, 0);
+        check_auc(ROWS, form % 2, form / 2 ? weights : NULL, 0);
     }
+    for (int single = 0; single < 2; single++)
+        check_auc(ROWS, single, NULL, FG_MERGE_NEGATIVES);
     check_learner();
     check_columns(X);
     check_columns(counts);

@@ -43,7 +43,7 @@ bool fg_count_coarsely(fg_bucket *bucket, uint64_t *room)
     const uint64_t *items = bucket->items;
     int64_t count = bucket->count;
     uint32_t *cut = (uint32_t *)room;
-    if (count < SHORTEST || wide->is_sorted(bucket) || is_tied(items, count))
+    if (count < SHORTEST || is_tied(items, count))
         return false;
     fg_cut how = wide->cut(bucket, cut);
     fg_pairs all = bucket->pairs = sorted_pairs(narrow, cut, count);

@@ -1,6 +1,6 @@
-/* A look at some random keys picks one of three ways: counting, when few are distinct; cutting the rows as they
- * stand, when they are in order; and otherwise a parallel counting sort by range. The first two check their
- * premise as they go, and give way to the third. */
+/* A look at some random rows picks one of four ways: counting, when few scores are distinct; cutting the rows as they
+ * stand, when they are in order; merging them around a rare class; and otherwise a parallel counting sort by range.
+ * The first three check their premise as they go, and give way to the last. */
 #include "drivers/ranks/deal.h"
 
 #include <stdatomic.h>
@@ -9,7 +9,10 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/random.h"
+#include "base/slices.h"
 #include "base/sort.h"
+#include "drivers/ranks/rare.h"
+#include "drivers/ranks/scale.h"
 #include "kernels/ranks/counts.h"
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
@@ -53,14 +56,6 @@ static uint64_t key_at(const job *work, int64_t row)
     return work->size == 8 ? wide : narrow;
 }
 
-static void put_key(void *keys, size_t size, int64_t i, uint64_t key)
-{
-    if (size == 8)
-        ((uint64_t *)keys)[i] = key;
-    else
-        ((uint32_t *)keys)[i] = (uint32_t)key;
-}
-
 static void tabulate_chunk(void *context, int64_t chunk, int worker)
 {
     job *work = context;
@@ -81,9 +76,7 @@ static fg_status count_scores(job *work)
     fg_status status = run(work, tabulate_chunk);
     if (status || work->given_up)
         return status;
-    int64_t most = 2 * (FEW + 1) * work->workers;
-    fg_counted rows = {0, fg_take(arena, most, work->size), fg_take(arena, most, 1),
-                       fg_take(arena, most, sizeof(double))};
+    fg_counted rows = fg_take_counted(arena, 2 * (FEW + 1) * work->workers, work->size);
     for (int worker = 0; !arena->failed && worker < work->workers; worker++)
         fg_counts(work->sample->scores.type)->list_counts(&work->counters[worker], &rows);
     work->ranking->sample = fg_counted_sample(&rows, work->sample->scores.type);
@@ -142,29 +135,20 @@ static void reverse(fg_column *column, int64_t count)
     column->stride = -column->stride;
 }
 
-/* Fits the map to the sorted probes, and returns the first bucket on the upper side. `room` is as long. */
+/* Fits the map to the sorted probes, and returns the first bucket on the upper side. `room` is twice as long. */
 static int64_t fit_map(job *work, const uint64_t *probes, int64_t count, uint64_t *room)
 {
-    uint64_t top = UINT64_C(1) << (8 * work->size - 1);
-    int64_t nonzero = 0;
-    for (int64_t i = 0; i < count; i++) { /* zeros are common, and would stretch the scale over every exponent */
-        room[nonzero] = (probes[i] & top ? probes[i] : ~probes[i]) & (top - 1);
-        nonzero += room[nonzero] != 0;
-    }
-    fg_sort(room, nonzero, sizeof(uint64_t));
     fg_map *map = work->map;
-    map->nearest = nonzero ? room[nonzero / 256] : 0;
-    map->farthest = nonzero ? room[nonzero - 1 - nonzero / 256] : 0;
-    for (map->shift = 0; (map->farthest - map->nearest) >> map->shift >= FG_CELLS / 2;)
-        map->shift++;
+    uint64_t *keys = room + count;
+    for (int64_t i = 0; i < count; i++)
+        fg_put_key(keys, work->size, i, probes[i]);
+    map->scale = fg_fit_scale(keys, count, work->size, FG_CELLS, room);
+    uint32_t *cells = (uint32_t *)room;
+    work->keys->cells(&map->scale, keys, count, cells);
 
     int64_t bucket = 0, upper = 0, cell = 0, held = 0, share = fg_ceil_div(count, work->buckets);
     for (int64_t i = 0; i <= count; i++) {
-        uint32_t reached = FG_CELLS;
-        if (i < count) {
-            put_key(room, work->size, 0, probes[i]);
-            work->keys->cells(map, room, 1, &reached);
-        }
+        uint32_t reached = i < count ? cells[i] : FG_CELLS;
         for (; cell < reached; cell++) {
             map->bucket[cell] = (uint16_t)bucket;
             if (held >= share || cell == FG_CELLS / 2 - 1) {
@@ -262,10 +246,10 @@ fg_status fg_deal(fg_ranking *ranking)
                 &sample,
                 fg_keys(sample.scores.type),
                 fg_key_size(sample.scores.type),
-                .chunks = fg_max(fg_clamp(rows >> 15, 2, 32), rows / TASK_ROWS),
+                .chunks = fg_max(fg_clamp(fg_chunks((double)rows / 20000), 2, 32), rows / TASK_ROWS),
                 .buckets = fg_min(rows / BUCKET_ROWS, MAX_BUCKETS)};
     work.workers = fg_workers(work.chunks);
-    uint64_t *probes = fg_take(arena, 2 * count, sizeof(uint64_t));
+    uint64_t *probes = fg_take(arena, 3 * count, sizeof(uint64_t));
     if (!probes)
         return FG_NO_MEMORY;
 
@@ -292,6 +276,12 @@ fg_status fg_deal(fg_ranking *ranking)
         if ((status = count_scores(&work)) || !work.given_up)
             return status;
         work.given_up = false;
+    }
+    if (!fg_has_payload(&sample) && rises && falls) {
+        if ((status = fg_merge_around_rare_class(ranking)))
+            return status;
+        if (ranking->sample.weights)
+            return ranking->sample.count > FG_SMALL_SAMPLE ? fg_deal(ranking) : FG_OK;
     }
     work.all.items = fg_take(arena, rows, work.size);
     work.all.payload = fg_has_payload(&sample) ? fg_take(arena, rows, sizeof(fg_payload)) : NULL;

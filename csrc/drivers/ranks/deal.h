@@ -3,6 +3,6 @@
 
 #include "drivers/ranks/ranking.h"
 
-/* Fills ranking->buckets from ranking->sample. If the sample has few distinct scores, it leaves them NULL and
- * replaces the sample by a small weighted one that is equivalent. */
+/* Fills ranking->buckets from ranking->sample. It may first replace the sample by a smaller weighted one that is
+ * equivalent, and leaves them NULL if that is small. */
 fg_status fg_deal(fg_ranking *ranking);

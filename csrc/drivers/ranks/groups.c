@@ -87,7 +87,8 @@ static fg_sample group_sample(const job *work, int64_t group)
                        true,
                        1,
                        work->weights ? work->weights + first : NULL,
-                       .pairs_only = true};
+                       .pairs_only = true,
+                       .merges = FG_MERGE_NEGATIVES | FG_MERGE_POSITIVES};
 }
 
 static void report(const fg_groups *groups, int64_t group, const fg_pairs *pairs)

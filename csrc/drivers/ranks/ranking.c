@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "drivers/ranks/coarse.h"
 #include "drivers/ranks/deal.h"
+#include "kernels/linear/vectors.h"
 #include "kernels/ranks/keys.h"
 #include "kernels/ranks/walks.h"
 
@@ -35,10 +36,12 @@ static bool sort_and_count(const fg_ranking *ranking, fg_bucket *bucket, bool co
 {
     const fg_walk_kernels *walks = fg_walks(ranking->sample.scores.type);
     bucket->pairs = (fg_pairs){0};
-    if (!bucket->count || (coarsely && fg_count_coarsely(bucket, room)))
+    bool sorted = walks->is_sorted(bucket);
+    if (!bucket->count || (!sorted && coarsely && fg_count_coarsely(bucket, room)))
         return false;
     bool in_vain = coarsely && bucket->pairs.distinct;
-    walks->sort(bucket, room);
+    if (!sorted)
+        walks->sort(bucket, room);
     walks->count_pairs(bucket, &ranking->sample);
     return in_vain;
 }
@@ -150,6 +153,48 @@ fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out)
 {
     return walk(ranking, true, tally_bucket, out);
 }
+
+/* Σ (rise in positives) · precision over one bucket, from a tally of it alone that stays in cache. */
+static void weigh_precision(void *context, int64_t b, int worker)
+{
+    (void)worker;
+    job *work = context;
+    const fg_sample *sample = &work->ranking->sample;
+    const fg_bucket *bucket = &work->ranking->buckets[b];
+    fg_pairs above = work->others[b];
+    int64_t count = bucket->pairs.distinct;
+    fg_arena arena = {0};
+    double *room = fg_take(&arena, 3 * count + 1, sizeof(double));
+    fg_precise total = {0};
+    if (room) {
+        double *positives = room + 1, *negatives = positives + count;
+        *room = above.positives.high;
+        above.distinct = 0;
+        fg_tally own = {count, (uint64_t *)(negatives + count), positives, negatives, NULL, NULL};
+        fg_walks(sample->scores.type)->tally(bucket, sample, &above, &own);
+        for (int64_t i = 0; i < count; i++)
+            negatives[i] = (positives[i] - positives[i - 1]) * (positives[i] / (positives[i] + negatives[i]));
+        for (int64_t first = 0; first < count; first += 256)
+            total = fg_plus_double(total, fg_vectors()->sum_abs(negatives + first, fg_min(256, count - first)));
+    }
+    if (!room)
+        work->failed = true;
+    ((fg_precise *)work->out)[b] = total;
+    fg_release(&arena);
+}
+
+fg_status fg_average_precision(const fg_ranking *ranking, double *result)
+{
+    fg_arena arena = {0};
+    fg_precise *parts = fg_take(&arena, ranking->bucket_count, sizeof(fg_precise)), total = {0};
+    fg_status status = parts ? walk(ranking, true, weigh_precision, parts) : FG_NO_MEMORY;
+    for (int64_t b = 0; !status && b < ranking->bucket_count; b++)
+        total = fg_plus(total, parts[b]);
+    *result = fmin(total.high / ranking->pairs.positives.high, 1);
+    fg_release(&arena);
+    return status;
+}
+
 fg_status fg_write_placements(const fg_ranking *ranking, double *out)
 {
     return walk(ranking, false, place_bucket, out);

@@ -33,5 +33,8 @@ double fg_auc(const fg_pairs *pairs, double ties);
 /* `out` has room for ranking->pairs.distinct entries. */
 fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out);
 
+/* Σ (rise in recall) · precision. */
+fg_status fg_average_precision(const fg_ranking *ranking, double *result);
+
 /* For each row, the weight of the other class that scores lower, ties counting half. Needs keep_rows. */
 fg_status fg_write_placements(const fg_ranking *ranking, double *out);

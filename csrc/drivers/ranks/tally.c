@@ -4,19 +4,6 @@
 
 #include "kernels/ranks/keys.h"
 
-double fg_average_precision(const fg_tally *tally)
-{
-    const double *positives = tally->positives, *negatives = tally->negatives;
-    fg_precise total = {positives[0] * (positives[0] / (positives[0] + negatives[0])), 0};
-    for (int64_t first = 1; first < tally->count; first += 256) {
-        double some = 0;
-        for (int64_t i = first; i < fg_min(first + 256, tally->count); i++)
-            some += (positives[i] - positives[i - 1]) * (positives[i] / (positives[i] + negatives[i]));
-        total = fg_plus_double(total, some);
-    }
-    return fmin(fg_normal(total).high / positives[tally->count - 1], 1);
-}
-
 double fg_partial_auc(const fg_tally *tally, double max_fpr)
 {
     double positives = tally->positives[tally->count - 1], negatives = tally->negatives[tally->count - 1];

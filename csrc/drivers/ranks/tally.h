@@ -3,9 +3,6 @@
 
 #include "kernels/ranks/sample.h"
 
-/* Σ (rise in recall) · precision. */
-double fg_average_precision(const fg_tally *tally);
-
 /* The area under the ROC curve up to `max_fpr`, below 1, standardised by McClish's rule. */
 double fg_partial_auc(const fg_tally *tally, double max_fpr);
 

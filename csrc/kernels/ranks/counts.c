@@ -33,6 +33,15 @@ static unsigned tabulate(const fg_sample *sample, int64_t first, int64_t end, fg
     for (; first < end && counter->room >= 0; first += BLOCK) {
         int64_t count = fg_min(BLOCK, end - first);
         saw |= read->encode(&sample->scores, first, count, keys) | read->label(sample, first, count, labels);
+        item differences = keys[0] ^ keys[count - 1];
+        uint32_t positives = 0;
+        if (!differences) /* one counter would make each row wait for the last */
+            for (int64_t i = 0; i < count; i++) {
+                differences |= keys[i] ^ keys[0];
+                positives += labels[i];
+            }
+        int64_t rows = count;
+        count = differences ? count : 1;
         for (int64_t i = 0; i < count; i++) {
             /* Stored keys are offset so that 0 can mark an empty slot. The key that this makes 0 has slot 0. */
             stored[i] = keys[i] + UINT64_C(1);
@@ -44,25 +53,22 @@ static unsigned tabulate(const fg_sample *sample, int64_t first, int64_t end, fg
             fg_slot *slot = slots + hashes[i];
             if (FG_UNLIKELY(slot->key != stored[i]) && !(slot = find_slot(counter, hashes[i], stored[i])))
                 return saw;
-            slot->counts[labels[i]]++;
+            if (differences) {
+                slot->counts[labels[i]]++;
+            } else {
+                slot->counts[0] += rows - positives;
+                slot->counts[1] += positives;
+            }
         }
     }
     return saw;
-}
-
-FG_INLINE void append(fg_counted *rows, item key, uint8_t label, int64_t count)
-{
-    ((item *)rows->keys)[rows->count] = key;
-    rows->labels[rows->count] = label;
-    rows->weights[rows->count] = (double)count;
-    rows->count += count > 0;
 }
 
 static void list_counts(const fg_counter *counter, fg_counted *out)
 {
     for (const fg_slot *slot = counter->slots + counter->newest;; slot = counter->slots + slot->before) {
         for (uint8_t label = 0; label < 2; label++)
-            append(out, (item)(slot->key - 1), label, slot->counts[label]);
+            fg_append_counted(out, sizeof(item), slot->key - 1, label, slot->counts[label]);
         if (slot == counter->slots)
             return;
     }
@@ -121,7 +127,7 @@ static void list_bins(const fg_bins *bins, fg_counted *out)
         memcpy(&both, bins->counts[--end], sizeof both);
     for (int value = 0; value <= end; value++)
         for (uint8_t label = 0; label < 2; label++)
-            append(out, (item)value, label, bins->counts[value][label]);
+            fg_append_counted(out, sizeof(item), (uint64_t)value, label, bins->counts[value][label]);
 }
 
 const fg_count_kernels FG_TABLE = {tabulate, list_counts, bin_columns, list_bins};

@@ -1,6 +1,7 @@
 /* Counting the rows with each score, which beats sorting them where few scores are distinct. */
 #pragma once
 
+#include "base/arena.h"
 #include "dispatch.h"
 #include "kernels/ranks/sample.h"
 
@@ -25,6 +26,21 @@ typedef struct {
     uint8_t *labels;
     double *weights;
 } fg_counted;
+
+/* With room for `most` rows. Check arena->failed afterwards. */
+FG_INLINE fg_counted fg_take_counted(fg_arena *arena, int64_t most, size_t size)
+{
+    return (fg_counted){0, fg_take(arena, most, size), fg_take(arena, most, 1), fg_take(arena, most, sizeof(double))};
+}
+
+/* Appends a row for `count` rows, if that is positive. */
+FG_INLINE void fg_append_counted(fg_counted *rows, size_t size, uint64_t key, uint8_t label, int64_t count)
+{
+    fg_put_key(rows->keys, size, rows->count, key);
+    rows->labels[rows->count] = label;
+    rows->weights[rows->count] = (double)count;
+    rows->count += count > 0;
+}
 
 FG_INLINE fg_sample fg_counted_sample(const fg_counted *rows, fg_type type)
 {

@@ -154,17 +154,17 @@ static unsigned split(const fg_sample *sample, fg_bucket sides[2])
     return saw;
 }
 
-static void cells(const fg_map *map, const void *given, int64_t count, uint32_t *restrict out)
+static void cells(const fg_scale *scale, const void *given, int64_t count, uint32_t *restrict out)
 {
     const item *restrict keys = given;
-    signed_item nearest = (signed_item)map->nearest, farthest = (signed_item)map->farthest;
-    item shift = (item)map->shift;
+    signed_item nearest = (signed_item)scale->nearest, farthest = (signed_item)scale->farthest;
+    item shift = (item)scale->shift, middle = scale->middle;
     for (int64_t i = 0; i < count; i++) {
         item below = (keys[i] >> (BITS - 1)) - 1;
         signed_item d = (signed_item)((keys[i] ^ below) & ~TOP);
         d = d < nearest ? nearest : d;
         d = d > farthest ? farthest : d;
-        out[i] = (uint32_t)(((item)(d - nearest) >> shift ^ below) + FG_CELLS / 2);
+        out[i] = (uint32_t)(((item)(d - nearest) >> shift ^ below) + middle);
     }
 }
 
@@ -176,7 +176,7 @@ static unsigned count_rows(const fg_sample *sample, int64_t first, int64_t end, 
     for (; first < end; first += BLOCK) {
         int64_t count = fg_min(BLOCK, end - first);
         saw |= encode(&sample->scores, first, count, keys);
-        cells(map, keys, count, cell);
+        cells(&map->scale, keys, count, cell);
         FG_UNROLLED (int64_t i = 0; i < count; i++)
             sizes[map->bucket[cell[i]]]++;
     }
@@ -194,7 +194,7 @@ FG_INLINE unsigned deal_with(bool carry, const fg_sample *sample, int64_t first,
     for (; first < end; first += BLOCK) {
         int64_t count = fg_min(BLOCK, end - first);
         saw |= read_rows(sample, first, count, &block);
-        cells(map, block.keys, count, cell);
+        cells(&map->scale, block.keys, count, cell);
         for (int64_t i = 0; i < count; i++)
             block.keys[i] = item_of(&block, i);
         for (int64_t i = 0; i < count; i++) {
@@ -229,11 +229,12 @@ static unsigned copy_rising(const fg_sample *sample, int64_t first, int64_t end,
         int64_t count = fg_min(BLOCK, end - first);
         saw |= read_rows(sample, first, count, &block);
         falls = block.keys[0] < before;
-        for (int64_t i = 1; i < count; i++)
-            falls |= block.keys[i] < block.keys[i - 1];
-        before = block.keys[count - 1];
-        for (int64_t i = 0; i < count; i++)
+        items[first] = item_of(&block, 0);
+        for (int64_t i = 1; i < count; i++) {
+            falls |= -(item)(block.keys[i] < block.keys[i - 1]);
             items[first + i] = item_of(&block, i);
+        }
+        before = block.keys[count - 1];
         for (int64_t i = 0; all->payload && i < count; i++)
             all->payload[first + i] = payload_of(sample, first + i);
     }

@@ -4,13 +4,19 @@
 #include "dispatch.h"
 #include "kernels/ranks/sample.h"
 
-/* A monotone map from keys to buckets. A key's distance from the middle of all keys is clamped and shifted to give
- * a cell, which for floats is a logarithmic scale on either side of 0, and a table groups the cells. */
-enum { FG_CELLS = 1 << 13 };
-
+/* A monotone map from keys to cells. A key's distance from the middle of all keys is clamped and shifted, which for
+ * floats gives a logarithmic scale on either side of 0. */
 typedef struct {
     uint64_t nearest, farthest;
     int shift;
+    uint32_t middle; /* half the number of cells */
+} fg_scale;
+
+/* The same to buckets, by a table that groups the cells. */
+enum { FG_CELLS = 1 << 13 };
+
+typedef struct {
+    fg_scale scale;
     uint16_t bucket[FG_CELLS];
 } fg_map;
 
@@ -22,7 +28,7 @@ typedef struct {
     unsigned (*label)(const fg_sample *sample, int64_t first, int64_t count, uint8_t *labels);
     /* Fills two buckets, one for each side, from the room that sides[0] points to. */
     unsigned (*split)(const fg_sample *sample, fg_bucket sides[2]);
-    void (*cells)(const fg_map *map, const void *keys, int64_t count, uint32_t *cells);
+    void (*cells)(const fg_scale *scale, const void *keys, int64_t count, uint32_t *cells);
     unsigned (*count)(const fg_sample *sample, int64_t first, int64_t end, const fg_map *map, int64_t *sizes);
     /* Sends each row to place next[bucket]++ of `all`, which must stay below limit[bucket]. */
     unsigned (*deal)(const fg_sample *sample, int64_t first, int64_t end, const fg_map *map, int64_t *next,

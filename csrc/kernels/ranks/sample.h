@@ -12,6 +12,21 @@
 FG_INLINE size_t fg_key_size(fg_type type) { return type >= FG_INT64 ? 8 : 4; }
 FG_INLINE fg_type fg_key_type(fg_type type) { return type >= FG_INT64 ? FG_UINT64 : FG_UINT32; }
 
+FG_INLINE uint64_t fg_get_key(const void *keys, size_t size, int64_t i)
+{
+    return size == 8 ? ((const uint64_t *)keys)[i] : ((const uint32_t *)keys)[i];
+}
+
+FG_INLINE void fg_put_key(void *keys, size_t size, int64_t i, uint64_t key)
+{
+    if (size == 8)
+        ((uint64_t *)keys)[i] = key;
+    else
+        ((uint32_t *)keys)[i] = (uint32_t)key;
+}
+
+enum { FG_MERGE_NEGATIVES = 1, FG_MERGE_POSITIVES = 2 };
+
 typedef struct {
     int64_t count;
     fg_column scores, labels;
@@ -21,6 +36,7 @@ typedef struct {
     const double *weights; /* optional */
     bool keep_rows;        /* items remember their rows */
     bool pairs_only;       /* nothing will walk the buckets, so they need not end up sorted */
+    unsigned merges;       /* the classes whose scores matter only as they compare with the other's */
 } fg_sample;
 
 /* What reading a sample has come across. */

@@ -15,11 +15,15 @@ cdef extern from *:
     void *numpy_sort(int type)
 
 cdef extern from "fastgd.h" nogil:
+    enum:
+        FG_MERGE_NEGATIVES, FG_MERGE_POSITIVES
+
     ctypedef struct fg_sample:
         int64_t count, positive
         fg_column scores, labels
         c_bool any_labels, keep_rows, pairs_only
         const double *weights
+        unsigned merges
 
     ctypedef struct fg_precise:
         double high, low
@@ -39,6 +43,7 @@ cdef extern from "fastgd.h" nogil:
     void fg_release(fg_arena *arena)
     fg_status fg_rank(fg_ranking *ranking, const fg_sample *sample)
     double fg_auc(const fg_pairs *pairs, double ties)
+    fg_status fg_average_precision(const fg_ranking *ranking, double *result)
     fg_status fg_write_placements(const fg_ranking *ranking, double *out)
 
 cnp.import_array()
@@ -66,7 +71,7 @@ cdef int view_sample(fg_sample *sample, labels, scores, weights) except -1:
 cdef fg_status auc_of(fg_sample *sample, double ties, double *result) noexcept:
     cdef fg_ranking ranking
     cdef fg_status status
-    sample.pairs_only = True
+    sample.pairs_only, sample.merges = True, FG_MERGE_NEGATIVES | FG_MERGE_POSITIVES
     with nogil:
         status = fg_rank(&ranking, sample)
         result[0] = fg_auc(&ranking.pairs, ties)
@@ -98,6 +103,23 @@ def auc(labels, scores, weights, double ties, positive=None):
     if positive is not None:
         sample.any_labels, sample.positive = True, positive
     check(auc_of(&sample, ties, &result))
+    return result
+
+
+def average_precision(labels, scores, weights):
+    cdef fg_sample sample
+    cdef fg_ranking ranking
+    cdef fg_status status
+    cdef double result
+    view_sample(&sample, labels, scores, weights)
+    sample.merges = FG_MERGE_NEGATIVES
+    with nogil:
+        status = fg_rank(&ranking, &sample)
+        result = fg_auc(&ranking.pairs, 0.5)
+        if status == FG_OK and result == result:
+            status = fg_average_precision(&ranking, &result)
+        fg_release(&ranking.arena)
+    check(status)
     return result
 
 

@@ -10,7 +10,6 @@ cdef extern from "fastgd.h" nogil:
         double *negatives_low
 
     fg_status fg_write_tally(const fg_ranking *ranking, const fg_tally *out)
-    double fg_average_precision(const fg_tally *tally)
     double fg_partial_auc(const fg_tally *tally, double max_fpr)
     void fg_keep_corners(fg_tally *tally)
     void fg_move_origin(fg_tally *tally)
@@ -39,12 +38,6 @@ cdef class Tally:
 
     def __reduce__(self):
         return restore_tally, (self.table,)
-
-    def average_precision(self):
-        cdef double result
-        with nogil:
-            result = fg_average_precision(&self.tally)
-        return result
 
     def partial_auc(self, double max_fpr):
         cdef double result

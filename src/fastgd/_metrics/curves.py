@@ -160,11 +160,11 @@ def average_precision(
     >>> round(fastgd.average_precision([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), 4)
     0.8333
     """
-    tally, defined = _tally(binary(y_true, y_score, sample_weight, pos_label, nan_policy))
-    if not defined:
+    with (sample := binary(y_true, y_score, sample_weight, pos_label, nan_policy)).drop_weightless():
+        result = _core.average_precision(sample.labels, sample.scores[0], sample.relative_weights())
+    if math.isnan(result):
         warn_undefined()
-        return math.nan
-    return tally.average_precision()
+    return result
 
 
 def best_threshold(
