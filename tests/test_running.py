@@ -106,7 +106,9 @@ def test_children_work_and_exit_is_clean_with_the_pool_running(first, tmp_path):
         print(joblib.Parallel(2)(joblib.delayed(job)() for _ in range(4)) == [expected] * 4)
     """
     path = os.pathsep.join([str(tmp_path), *sys.path])
-    assert python(code, PYTHONPATH=path, FASTGD_NUM_THREADS="3").split() == ["True"] * 3
+    # AddressSanitizer does not lock its quarantine across fork, so with one a child could hang in free.
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
+    assert python(code, PYTHONPATH=path, FASTGD_NUM_THREADS="3", ASAN_OPTIONS=sanitizer).split() == ["True"] * 3
 
 
 def test_ctrl_c_stops_every_long_call():
