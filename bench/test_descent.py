@@ -6,7 +6,7 @@ import reference
 import torch
 from numpy.testing import assert_allclose
 from sklearn.linear_model import SGDClassifier
-from workloads import numpy_gd, run, shape, table
+from workloads import documents, numpy_gd, run, shape, table
 
 import fastgd
 
@@ -177,6 +177,27 @@ def test_sgd_options(race, d, layout, name):
         {"scikit-learn": by_scikit_learn},
         agree=similar_risk(X, y, loss=objective["loss"], intercept=True),
     )
+
+
+def test_sgd_on_text_of_many_classes(race):
+    X, y = documents(20_000, 100_000, 20)
+
+    def ours():
+        w = np.zeros((20, X.shape[1] + 1))
+        fastgd.sgd(X, y, w, loss="logistic", step=0.5, epochs=2, l2=1e-5, intercept=True)
+        return w
+
+    def agree(w, model):  # it fits one class against the rest, so softmax need only be as good
+        assert np.mean((X @ w[:, :-1].T + w[:, -1]).argmax(axis=1) == y) > model.score(X, y) - 0.01
+
+    plan = {"alpha": 1e-5, "learning_rate": "constant", "eta0": 0.5, "max_iter": 2, "tol": None}
+    peers = {
+        f"scikit-learn{', in jobs' * (jobs < 0)}": lambda jobs=jobs: SGDClassifier("log_loss", n_jobs=jobs, **plan).fit(
+            X, y
+        )
+        for jobs in (-1, 1)
+    }
+    race("sgd", f"batch 1, 20 classes, text, {shape(X)}, 2 epochs", ours, peers, agree=agree)
 
 
 @pytest.mark.parametrize("batch", [32, 256])

@@ -91,6 +91,19 @@ def test_lazy_sparse_updates_equal_dense_ones_over_a_long_run(l2, l1, plan):
     assert plan or np.array_equal(sparse == 0, dense == 0)
 
 
+@pytest.mark.parametrize("classes", [3, 4, 9, 25])
+@pytest.mark.parametrize("batch_size", [1, 7])
+@pytest.mark.parametrize("plan", [{}, {"average": True}, {"l1": 1e-3}, {"l1": 1e-3, "average": True}, {"l2": 9}])
+def test_sparse_softmax_equals_dense_softmax_even_if_a_callback_edits_w(isa, classes, batch_size, plan):
+    X, y, w, options = problem("softmax", 150, 600, classes=classes, density=0.02, extras=True)
+    options |= {"step": 0.1, "l1": 0, "epochs": 3, "batch_size": batch_size} | plan
+    dense, sparse = w.copy(), w.copy()
+    for table, start in [(X, dense), (sp.csr_array(X), sparse)]:
+        fastgd.sgd(table, y, start, callback=lambda _, w: w.clip(-0.3, None, w) is None, **options)
+    assert_allclose(sparse, dense, rtol=1e-9, atol=1e-11)
+    assert not np.allclose(sparse, w.clip(-0.3))
+
+
 def by_gradients(X, y, w, options, step, momentum, count):
     w, velocity = w.copy(), 0
     for _ in range(count):

@@ -61,7 +61,10 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
     else if (from.by_classes)
         fg_classes(from.X.single, narrow_w)->margins(&from.X, &from.block, from.shape, coefficients, desk->z);
     for (int64_t c = 0; c < problem->outputs; c++, coefficients += width * (narrow_w ? 4 : 8)) {
-        double *z = desk->z + c * desk->stride, bias = problem->intercept ? w[c * width + columns] : 0;
+        double *z = desk->z + c * desk->stride, bias = 0;
+        if (problem->intercept)
+            bias = desk->interleaved ? desk->interleaved[columns * fg_interleaved_depth(problem->outputs) + c]
+                                     : w[c * width + columns];
         if (owed)
             products->overlap(&from.X, block, coefficients, bias, z, owed);
         else if (!from.by_classes)
@@ -156,7 +159,7 @@ void fg_add_gradient(const fg_desk *desk, const fg_block *block, bool narrow, vo
 {
     source from = source_of(desk, block);
     if (desk->interleaved)
-        fg_interleaved(from.X.single)->accumulate(&from.X, block, from.shape.outputs, desk->z, desk->stride, sums);
+        fg_interleaved(from.X.single)->accumulate(&from.X, block, from.shape.outputs, desk->z, desk->stride, 1, sums);
     else if (from.by_classes)
         fg_classes(from.X.single, narrow)->accumulate(&from.X, &from.block, from.shape, desk->z, sums);
     for (int64_t c = 0; !from.by_classes && c < from.shape.outputs; c++)

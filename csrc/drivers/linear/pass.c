@@ -62,7 +62,8 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     int64_t row_work = fg_row_length(X) * (X->layout == FG_SPARSE ? SPARSE_WORK : 1) + LOSS_WORK;
     if (rows < X->rows && fg_beyond_cache(X)) /* rows picked at random */
         row_work *= PICKED_WORK;
-    bool interleaved = X->layout == FG_SPARSE && problem->outputs > 1 && rows * fg_row_length(X) > X->columns;
+    bool interleaved =
+        X->layout == FG_SPARSE && problem->outputs > 1 && rows * fg_row_length(X) > (gradients ? 1 : 2) * X->columns;
     pass->work_per_row = row_work * (interleaved ? 1 + problem->outputs / 4 : problem->outputs);
     pass->sum_size = interleaved ? fg_interleaved_depth(problem->outputs) * fg_width(problem) : size;
     pass->interleaved = interleaved ? fg_take(arena, (1 + gradients) * pass->sum_size, sizeof(double)) : NULL;
@@ -242,7 +243,7 @@ fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, doub
 const double *fg_block_slopes(const fg_pass *pass, const fg_block *block, const double *w, double scale)
 {
     fg_desk desk = *pass->desks;
-    desk.interleaved = NULL;
+    desk.interleaved = pass->problem->outputs > 1 ? w : NULL;
     fg_take_margins(&desk, block, w, NULL, scale, NULL);
     memset(desk.slope_sums, 0, (size_t)pass->problem->outputs * sizeof(double));
     return isfinite(fg_take_slopes(&desk, block, NULL, false)) ? desk.z : NULL;

@@ -44,7 +44,8 @@ fg_status fg_run_pass(const fg_pass *pass, const fg_request *request, double *va
 fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value);
 
 /* The first stage of a pass, for one block of at most pass->block_rows rows with margins scale·X·w + b + offset.
- * Returns the weighted slopes, pass->desks->stride apart for each output, or NULL if a margin is not finite. */
+ * Several outputs of w are interleaved. Returns the weighted slopes, pass->desks->stride apart for each output, or NULL
+ * if a margin is not finite. */
 const double *fg_block_slopes(const fg_pass *pass, const fg_block *block, const double *w, double scale);
 
 /* l2/2·|w|² + l1·|w|₁ without the intercepts, or NaN if a coefficient is not finite. */

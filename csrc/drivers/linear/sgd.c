@@ -10,6 +10,7 @@
 #include "kernels/linear/steps.h"
 
 enum { SCHEDULED = 2048, STRETCH_VALUES = 1 << 16 };
+enum { SPAN = 256 }; /* columns whose interleaved outputs stay in cache */
 
 typedef struct {
     const fg_problem *problem;
@@ -85,21 +86,40 @@ static fg_status run_stretch(void *context, const fg_problem *source, const int6
 static void show(const descent *d, double *out)
 {
     const fg_iterate *it = &d->it;
-    int64_t width = fg_width(d->problem), columns = d->problem->X.columns;
+    int64_t width = fg_width(d->problem), columns = d->problem->X.columns, outputs = d->problem->outputs;
     double updates = (double)d->outcome->updates, scale = it->scale;
     bool mean = it->sum && updates > 0;
-    for (int64_t first = 0; first < fg_size(d->problem); first += width) {
-        int64_t column = 0;
-        for (; !mean && !it->marks && column < columns; column++) /* apart, so that it vectorises */
-            out[first + column] = scale * it->w[first + column];
-        for (int64_t j = first + column; column < width; column++, j++) {
-            bool lazy = it->lazy && column < columns;
-            if (mean)
-                out[j] = (it->sum[j] + (lazy ? fg_missed_sum(it, column, it->w[j]) : 0)) / updates;
-            else
-                out[j] = lazy ? it->scale * fg_thresholded(it, column, it->w[j]) : it->w[j];
+    for (int64_t first = 0; first < width; first += SPAN)
+        for (int64_t c = 0, end = fg_min(first + SPAN, width); c < outputs; c++) {
+            double *to = out + c * width;
+            int64_t column = first;
+            for (; !mean && !it->marks && column < fg_min(end, columns); column++) /* apart, so that it vectorises */
+                to[column] = scale * it->w[fg_place(it, outputs, c, column)];
+            for (; column < end; column++) {
+                int64_t j = fg_place(it, outputs, c, column);
+                bool lazy = it->lazy && column < columns;
+                if (mean)
+                    to[column] = (it->sum[j] + (lazy ? fg_missed_sum(it, column, it->w[j]) : 0)) / updates;
+                else
+                    to[column] = lazy ? it->scale * fg_thresholded(it, column, it->w[j]) : it->w[j];
+            }
         }
-    }
+}
+
+/* Takes in the caller's w: the start, or an edit of what was `shown`. An edit to the mean moves the iterate by as much.
+ */
+static void adopt(descent *d, const double *w, const double *shown)
+{
+    fg_iterate *it = &d->it;
+    int64_t width = fg_width(d->problem), outputs = d->problem->outputs;
+    for (int64_t first = 0; first < width; first += SPAN)
+        for (int64_t c = 0, end = fg_min(first + SPAN, width); c < outputs; c++)
+            for (int64_t column = first; column < end; column++) {
+                int64_t j = fg_place(it, outputs, c, column), given = c * width + column;
+                it->w[j] = shown && it->sum ? it->w[j] + (w[given] - shown[given]) : w[given];
+                if (shown && it->sum)
+                    it->sum[j] = w[given] * (double)d->outcome->updates;
+            }
 }
 
 static fg_status measure(descent *d, double *w, double *risk)
@@ -119,11 +139,7 @@ static fg_status call_back(descent *d, double *w, bool *stop)
     *stop = answer;
     if (answer >= 0 && memcmp(d->shown, w, (size_t)size * sizeof(double))) {
         fg_settle(&d->it, 1);
-        for (int64_t j = 0; j < size; j++) { /* an edit to the mean moves the iterate by as much */
-            d->it.w[j] = d->it.sum ? d->it.w[j] + (w[j] - d->shown[j]) : w[j];
-            if (d->it.sum)
-                d->it.sum[j] = w[j] * (double)d->outcome->updates;
-        }
+        adopt(d, w, d->shown);
     }
     return answer < 0 ? FG_INTERRUPTED : FG_OK;
 }
@@ -179,9 +195,10 @@ static void allocate(descent *d, fg_arena *arena)
                        .lazy = sparse && options->momentum == 0,
                        .scale = 1,
                        .capacity = -1};
-    it->w = fg_take(arena, size, sizeof(double));
+    int64_t padded = fg_max(size, fg_place(it, problem->outputs, 0, fg_width(problem)));
+    it->w = (padded > size ? fg_take_zeros : fg_take)(arena, padded, sizeof(double));
     it->velocity = options->momentum > 0 ? fg_take_zeros(arena, size, sizeof(double)) : NULL;
-    it->sum = options->average ? fg_take_zeros(arena, size, sizeof(double)) : NULL;
+    it->sum = options->average ? fg_take_zeros(arena, padded, sizeof(double)) : NULL;
     if (it->lazy && (problem->l1 > 0 || options->average)) {
         /* A full log costs a sweep over w, which this length spreads to a few coefficients per update. */
         it->capacity = fg_min(options->updates + 1, fg_max(1024, problem->X.columns / 8));
@@ -209,7 +226,7 @@ fg_status fg_sgd(const fg_problem *problem, const fg_options *options, double *w
     allocate(&d, &arena);
     fg_status status = FG_NO_MEMORY;
     if (!arena.failed) {
-        memcpy(d.it.w, w, (size_t)fg_size(problem) * sizeof(double));
+        adopt(&d, w, NULL);
         status = descend(&d, w);
     }
     fg_release(&arena);

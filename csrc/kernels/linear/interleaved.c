@@ -12,7 +12,7 @@ typedef struct {
     fg_block block;
     int64_t depth, stride;
     int64_t outputs; /* from the tile's first on */
-    double *columns, *rows;
+    double *columns, *rows, factor;
 } tile;
 
 /* One row's product with `quads` quads of each column. It goes to t->rows, or with `adding` comes from there. */
@@ -24,7 +24,7 @@ FG_INLINE void visit(storage kind, const tile *t, int64_t i, int quads, bool add
     FG_UNROLLED (int q = 0; q < quads; q++)
         FG_UNROLLED (int lane = 0; lane < 4; lane++)
             if (adding && (q < quads - 1 || 4 * q + lane < t->outputs))
-                own[q][lane] = t->rows[(4 * q + lane) * t->stride + i];
+                own[q][lane] = t->factor * t->rows[(4 * q + lane) * t->stride + i];
     for (int64_t e = entries.begin, last = t->X.pattern.stored - 1; e < entries.end; e++) {
         const double *coming = t->columns + column_of(kind, &t->X, entries, fg_min(e + AHEAD, last)) * t->depth;
         FG_UNROLLED (int q = 0; q < quads; q++)
@@ -63,13 +63,13 @@ FG_INLINE void each_tile(tile t, bool adding)
 static void margins(const fg_matrix *X, const fg_block *block, int64_t outputs, const double *w, double *z,
                     int64_t stride)
 {
-    each_tile((tile){*X, *block, fg_interleaved_depth(outputs), stride, outputs, (double *)w, z}, false);
+    each_tile((tile){*X, *block, fg_interleaved_depth(outputs), stride, outputs, (double *)w, z, 1}, false);
 }
 
 static void accumulate(const fg_matrix *X, const fg_block *block, int64_t outputs, const double *r, int64_t stride,
-                       double *sums)
+                       double factor, double *sums)
 {
-    each_tile((tile){*X, *block, fg_interleaved_depth(outputs), stride, outputs, sums, (double *)r}, true);
+    each_tile((tile){*X, *block, fg_interleaved_depth(outputs), stride, outputs, sums, (double *)r, factor}, true);
 }
 
 const fg_interleaved_kernels FG_TABLE = {margins, accumulate};

@@ -14,9 +14,9 @@ typedef struct {
     /* z = X·w */
     void (*margins)(const fg_matrix *X, const fg_block *block, int64_t outputs, const double *w, double *z,
                     int64_t stride);
-    /* sums += Xᵀ·r */
+    /* sums += factor · Xᵀ·r */
     void (*accumulate)(const fg_matrix *X, const fg_block *block, int64_t outputs, const double *r, int64_t stride,
-                       double *sums);
+                       double factor, double *sums);
 } fg_interleaved_kernels;
 
 FG_DISPATCH(fg_interleaved_kernels, interleaved_f64)

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "kernels/linear/problem.h"
+#include "kernels/linear/interleaved.h"
 
 typedef struct {
     double threshold; /* Σ step·l1 / scale, over the updates so far */
@@ -32,6 +32,14 @@ typedef struct {
     double *marks;
     int64_t now, capacity;
 } fg_iterate;
+
+/* Where a coefficient is in `w` and `sum`. A lazy iterate interleaves its outputs, which may be given as a constant. */
+FG_INLINE int64_t fg_place(const fg_iterate *it, int64_t outputs, int64_t output, int64_t column)
+{
+    if (outputs > 1 && it->lazy)
+        return column * fg_interleaved_depth(outputs) + output;
+    return output * fg_width(it->problem) + column;
+}
 
 FG_INLINE double fg_soft(double v, double threshold)
 {
@@ -73,7 +81,8 @@ FG_INLINE double fg_thresholded(const fg_iterate *it, int64_t column, double v)
 
 FG_INLINE void fg_catch_up(fg_iterate *it, int64_t outputs, int64_t column)
 {
-    for (int64_t c = 0, j = column; c < outputs; c++, j += fg_width(it->problem)) {
+    for (int64_t c = 0; c < outputs; c++) {
+        int64_t j = fg_place(it, outputs, c, column);
         if (it->sum)
             it->sum[j] += fg_missed_sum(it, column, it->w[j]);
         it->w[j] = fg_thresholded(it, column, it->w[j]);
@@ -82,7 +91,7 @@ FG_INLINE void fg_catch_up(fg_iterate *it, int64_t outputs, int64_t column)
         it->marks[column] = it->sum ? (double)it->now : it->log[it->now].threshold;
 }
 
-/* Brings every coefficient up to date and multiplies it by `factor`, leaving w = v. */
+/* Brings every coefficient of a lazy iterate up to date and multiplies it by `factor`, leaving w = v. */
 static inline void fg_settle(fg_iterate *it, double factor)
 {
     int64_t columns = it->problem->X.columns;
@@ -92,9 +101,8 @@ static inline void fg_settle(fg_iterate *it, double factor)
             it->marks[j] = 0;
     }
     factor *= it->scale;
-    for (int64_t c = 0; factor != 1 && c < it->problem->outputs; c++)
-        for (int64_t j = 0; j < columns; j++)
-            it->w[c * fg_width(it->problem) + j] *= factor;
+    for (int64_t j = 0, end = fg_place(it, it->problem->outputs, 0, columns); factor != 1 && j < end; j++)
+        it->w[j] *= factor;
     it->scale = 1;
     it->now = 0;
 }

@@ -63,11 +63,12 @@ FG_INLINE void advance_all(rule by, int64_t count, double factor, const stored *
             by.w[j + i] = move * x[j + i] + shrink * by.w[j + i];
 }
 
-FG_INLINE void advance_intercept(const fg_iterate *it, int64_t output, double step, double gradient)
+FG_INLINE void advance_intercept(const fg_iterate *it, int64_t outputs, int64_t output, double step, double gradient)
 {
     static const stored one = 1;
     if (it->problem->intercept)
-        advance_all(rule_for(it, (output + 1) * fg_width(it->problem) - 1, step, false), 1, gradient, &one);
+        advance_all(rule_for(it, fg_place(it, outputs, output, it->problem->X.columns), step, false), 1, gradient,
+                    &one);
 }
 
 /* Only the float64 build's is called. */
@@ -77,7 +78,7 @@ static void update(fg_iterate *it, double step, double factor, const double *val
     for (int64_t c = 0; c < it->problem->outputs; c++) {
         const void *gradient = values + c * width;
         advance_all(rule_for(it, c * width, step, true), it->problem->X.columns, factor, gradient);
-        advance_intercept(it, c, step, factor * values[(c + 1) * width - 1]);
+        advance_intercept(it, it->problem->outputs, c, step, factor * values[(c + 1) * width - 1]);
     }
 }
 
@@ -95,22 +96,30 @@ static void catch_up(fg_iterate *it, const fg_block *block)
         BY_STORAGE(&it->problem->X, catch_up_row, it, it->problem->outputs, fg_row(block, i));
 }
 
+/* v += factor · Xᵀ·slopes, where v has the form of a lazy iterate. */
+FG_INLINE void add_rows(storage kind, const fg_matrix *X, int64_t outputs, const fg_block *block, const double *slopes,
+                        int64_t stride, double factor, double *v)
+{
+    if (outputs > 1)
+        fg_interleaved(X->single)->accumulate(X, block, outputs, slopes, stride, factor, v);
+    for (int64_t i = 0; outputs == 1 && i < block->count; i++)
+        if (slopes[i] != 0)
+            sparse_add(kind, X, fg_row(block, i), factor * slopes[i], v, NULL);
+}
+
 FG_INLINE void update_lazily_of(storage kind, fg_iterate *it, int64_t outputs, double step, const fg_block *block,
                                 const double *slopes, int64_t stride)
 {
     fg_penalise(it, step);
     double move = -step / it->scale;
-    for (int64_t c = 0; c < outputs; c++, slopes += stride) {
-        double total = 0, *v = it->w + c * fg_width(it->problem);
-        for (int64_t i = 0; i < block->count; i++) {
-            total += slopes[i];
-            if (slopes[i] != 0)
-                sparse_add(kind, &it->problem->X, fg_row(block, i), move * slopes[i], v, NULL);
-            if (slopes[i] != 0 && it->sum && !it->marks)
-                sparse_add(kind, &it->problem->X, fg_row(block, i), -move * slopes[i] * it->log[it->now - 1].scales,
-                           it->sum + c * fg_width(it->problem), NULL);
-        }
-        advance_intercept(it, c, step, total);
+    add_rows(kind, &it->problem->X, outputs, block, slopes, stride, move, it->w);
+    if (it->sum && !it->marks)
+        add_rows(kind, &it->problem->X, outputs, block, slopes, stride, -move * it->log[it->now - 1].scales, it->sum);
+    for (int64_t c = 0; c < outputs; c++) {
+        double total = 0;
+        for (int64_t i = 0; i < block->count; i++)
+            total += slopes[c * stride + i];
+        advance_intercept(it, outputs, c, step, total);
     }
 }
 
@@ -120,17 +129,17 @@ static void update_lazily(fg_iterate *it, double step, const fg_block *block, co
 }
 
 /* With many columns the coefficients themselves miss the cache. */
-FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t row)
+FG_INLINE void prefetch_coefficients(storage kind, const fg_iterate *it, int64_t outputs, int64_t row)
 {
     const fg_matrix *X = &it->problem->X;
     fg_span entries = entries_of(kind, X, row);
     for (int64_t e = entries.begin; e < entries.end; e++) {
         int64_t j = column_of(kind, X, entries, e);
-        __builtin_prefetch(it->w + j);
+        __builtin_prefetch(it->w + fg_place(it, outputs, 0, j));
         if (it->marks)
             __builtin_prefetch(it->marks + j);
         if (it->sum)
-            __builtin_prefetch(it->sum + j);
+            __builtin_prefetch(it->sum + fg_place(it, outputs, 0, j));
     }
 }
 
@@ -162,11 +171,17 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
             catch_up_row(kind, it, outputs, row);
 
         bool finite = true;
+        if (kind != DENSE && outputs > 1)
+            fg_interleaved(p.X.single)
+                ->margins(&p.X, &(fg_block){.first = row, .count = 1}, outputs, it->w, z, FG_ROW_STRIDE);
         for (int64_t c = 0; c < outputs; c++) {
-            const double *w = it->w + c * width;
-            double rest = (p.intercept ? w[width - 1] : 0) + (p.offsets ? p.offsets[row * outputs + c] : 0);
-            z[c * FG_ROW_STRIDE] = rest + (kind == DENSE ? dense_dot(dense_row(&p.X, row), w, p.X.columns)
-                                                         : it->scale * sparse_dot(kind, &p.X, row, w, NULL));
+            double rest = p.intercept ? it->w[fg_place(it, outputs, c, p.X.columns)] : 0;
+            rest += p.offsets ? p.offsets[row * outputs + c] : 0;
+            if (kind == DENSE)
+                z[c * FG_ROW_STRIDE] = rest + dense_dot(dense_row(&p.X, row), it->w + c * width, p.X.columns);
+            else
+                z[c * FG_ROW_STRIDE] =
+                    rest + it->scale * (outputs > 1 ? z[c * FG_ROW_STRIDE] : sparse_dot(kind, &p.X, row, it->w, NULL));
             finite &= isfinite(z[c * FG_ROW_STRIDE]) != 0;
         }
         if (FG_UNLIKELY(!finite))
@@ -181,14 +196,14 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
         }
 
         if (kind != DENSE && width > 1 << 15) /* here, so that it fills the wait for the slope */
-            prefetch_coefficients(kind, it, steps->picks[i + 3]);
+            prefetch_coefficients(kind, it, outputs, steps->picks[i + 3]);
         if (kind != DENSE)
             update_lazily_of(kind, it, outputs, steps->steps[i], &(fg_block){.first = row, .count = 1}, z,
                              FG_ROW_STRIDE);
         for (int64_t c = 0; kind == DENSE && c < outputs; c++) {
             advance_all(rule_for(it, c * width, steps->steps[i], true), p.X.columns, z[c * FG_ROW_STRIDE],
                         dense_row(&p.X, row));
-            advance_intercept(it, c, steps->steps[i], z[c * FG_ROW_STRIDE]);
+            advance_intercept(it, outputs, c, steps->steps[i], z[c * FG_ROW_STRIDE]);
         }
     }
     state->scale = it->scale;
