@@ -7,9 +7,10 @@ import tables
 import vowpalwabbit
 from numpy.testing import assert_allclose
 from sklearn.linear_model import SGDClassifier
-from workloads import scores, shape, table
+from workloads import documents, scores, shape, table
 
 import fastgd
+from fastgd.sklearn import GDClassifier
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,25 @@ def test_update(race, n, d, layout, floor):
 
     peers = {"scikit-learn": lambda: theirs.partial_fit(X, y)}
     race("Online.update", shape(X), lambda: ours.update(X, y), peers, agree=agree, floor=floor)
+
+
+@pytest.mark.parametrize("n", [256, 20_000])
+@pytest.mark.parametrize("classes", [2, 20])
+def test_text(race, n, classes):
+    X, y = documents(20_000, 2**18, classes)
+    ours, theirs = (model.partial_fit(X, y, range(classes)) for model in (GDClassifier(), SGDClassifier("log_loss")))
+    X, y = X[:n], y[:n]
+
+    def agree(a, b):  # the methods differ, so ours need only be as good
+        assert np.mean(a == y) > np.mean(b == y) - 0.01
+
+    race(
+        "GDClassifier.partial_fit",
+        f"then predict, text, {classes} classes, {shape(X)}",
+        lambda: ours.partial_fit(X, y).predict(X),
+        {"scikit-learn": lambda: theirs.partial_fit(X, y).predict(X)},
+        agree=agree,
+    )
 
 
 def test_running_auc(race):

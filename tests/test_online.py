@@ -138,6 +138,13 @@ def test_refused_and_weightless_batches_change_nothing(form):
     assert pickle.dumps(learner) == before
 
 
+def test_the_model_follows_each_update():
+    learner = fastgd.Online(1, "squared")
+    before = learner.model
+    learner.update([[0.0]], [4])
+    assert (before.intercept, learner.model.intercept, learner.model.n_iter) == (0, 4, 1)
+
+
 def test_labels_are_kept():
     learner = fastgd.Online(1, classes=["spam", "ham"])
     learner.update([[0], [1]] * 50, ["ham", "spam"] * 50)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import tables
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -51,6 +52,24 @@ def test_partial_fit_is_the_online_learner():
     estimator.partial_fit(X[:100], y[:100], np.unique(y)).partial_fit(X[100:], y[100:])
     learner.update(X, y)
     assert_array_equal(estimator.predict_proba(X), learner.model.predict_proba(X))
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_matrix, sp.coo_array])
+def test_few_sparse_rows_between_partial_fits_get_the_whole_models_predictions(classes, form, rng):
+    X = rng.normal(size=(300, 3000)) * (rng.random((300, 3000)) < 0.01)
+    X[:, 7], X[0], y = rng.normal(size=300), 0, rng.integers(0, classes, 300)
+    estimator, learner = GDClassifier(l2=0.01, l1=1e-4), fastgd.Online(3000, l2=0.01, l1=1e-4, classes=range(classes))
+    for count in (1, 2, 20, 300):
+        estimator.partial_fit(form(X), y, range(classes))
+        learner.update(X, y)
+        for method in ("decision_function", "predict_proba", "predict"):
+            expected = getattr(learner.model, method)(X[:count])
+            assert_allclose(getattr(estimator, method)(form(X[:count])), expected, rtol=1e-12, atol=1e-14)
+    estimator.partial_fit(form(X), y)
+    X[1, 2999] = np.nan
+    with pytest.raises(ValueError, match="row 1, column 2999"):
+        estimator.predict(form(X[:2]))
 
 
 def test_a_loss_of_the_wrong_kind_is_refused():

@@ -11,6 +11,7 @@ from . import _core, _inputs, _storage
 from ._inputs import Sparse
 from ._inputs.containers import column_names
 from ._inputs.labels import describe
+from ._inputs.matrix import is_sparse
 from ._losses import LOSSES, check_loss, kernel_name, targets
 from ._model import Model, in_order, usable_names
 from ._objective import offsets_of
@@ -91,6 +92,7 @@ class Online:
         self._outputs = 1 if self._classes is None or len(self._classes) == 2 else len(self._classes)
         self._numbers = {} if self._classes is None else {label: i for i, label in enumerate(self._classes.tolist())}
         self._lock = threading.Lock()
+        self._model: Model | None = None  # kept until the next update
         self._learner = _core.Learner(
             _inputs.integer(state["n_features"], "n_features", 1, 2**40), kernel_name(self._loss, self._outputs),
             self._outputs, state["intercept"], state["l2"], state["l1"], check_loss(self._loss, state["delta"]),
@@ -157,6 +159,7 @@ class Online:
         with self._lock:
             numbers, negative = self._targets(y)
             _inputs.check_lengths("X", rows, y=numbers, sample_weight=weights, offset=offsets)
+            self._model = None
             try:
                 margins = self._learner.learn(table, numbers, weights, None if offsets is None else offsets.ravel())
             except _core.BadInput:
@@ -175,11 +178,31 @@ class Online:
         array([0., 0., 0.])
         """
         with self._lock:
-            classes = self._classes
-            if classes is None and LOSSES[self._loss].classifies:
-                classes = np.array([self._negative or 0, 1])
-            rows = int(self._learner.totals[0])
-            return Model(self._loss, self._learner.model(), classes, self._names, math.nan, rows, False)
+            self._model = self._model or self._snapshot(None, self._names)
+            return self._model
+
+    def _snapshot(self, columns: Array | None, names: tuple[Any, ...] | None) -> Model:
+        classes = self._classes
+        if classes is None and LOSSES[self._loss].classifies:
+            classes = np.array([self._negative or 0, 1])
+        rows = int(self._learner.totals[0])
+        return Model(self._loss, self._learner.model(columns), classes, names, math.nan, rows, False)
+
+    def _model_for(self, X: Data) -> tuple[Model, Data]:
+        """A model and a table that predict as `model` does on X.
+
+        The whole model costs every column, so a few sparse rows get one with a column for each of their entries.
+        """
+        table = _inputs.matrix(X) if is_sparse(X) and not (self._model or self._settings["centred"]) else None
+        if not isinstance(table, Sparse) or 4 * len(table.data) > table.shape[1]:
+            return self.model, X
+        import scipy.sparse
+
+        _inputs.refuse_nonfinite(table)  # while the error can name the true column
+        count = len(table.data)
+        with self._lock:
+            model = self._snapshot(np.append(table.indices, 0), None)
+        return model, scipy.sparse.csr_array((table.data, np.arange(count), table.indptr), (X.shape[0], count + 1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole learner to one file, atomically, for `load` to resume from.

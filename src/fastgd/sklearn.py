@@ -61,10 +61,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if learner is None:
             learner = Online(X.shape[1], self.loss, l1=self.l1, intercept=self.fit_intercept, **options)
         learner.update(X, y, sample_weight)
-        self._learner, self._model = (
-            learner,
-            None,
-        )  # a snapshot costs every column, so it waits until it is wanted
+        self._learner, self._model = learner, None
         return self
 
     @property
@@ -90,9 +87,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
+    def _model_for(self, X: Data) -> tuple[Model, Data]:
+        learner: Online | None = getattr(self, "_learner", None)
+        if learner is not None:
+            return learner._model_for(self._table(X, reset=False))
+        return self.model_, self._table(X, reset=False)
+
     def predict(self, X: Data) -> Array:
         """See `fastgd.Model.predict`."""
-        return self.model_.predict(self._table(X, reset=False))
+        return Model.predict(*self._model_for(X))
 
 
 class GDRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
@@ -132,12 +135,7 @@ class GDRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         warm_start: bool = False,
     ) -> None:
         self.loss, self.l2, self.l1, self.delta = loss, l2, l1, delta
-        self.fit_intercept, self.tol, self.max_iter, self.warm_start = (
-            fit_intercept,
-            tol,
-            max_iter,
-            warm_start,
-        )
+        self.fit_intercept, self.tol, self.max_iter, self.warm_start = fit_intercept, tol, max_iter, warm_start
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit by `fastgd.fit`."""
@@ -214,12 +212,7 @@ class GDClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         warm_start: bool = False,
     ) -> None:
         self.loss, self.C, self.l2, self.l1, self.class_weight = loss, C, l2, l1, class_weight
-        self.fit_intercept, self.tol, self.max_iter, self.warm_start = (
-            fit_intercept,
-            tol,
-            max_iter,
-            warm_start,
-        )
+        self.fit_intercept, self.tol, self.max_iter, self.warm_start = fit_intercept, tol, max_iter, warm_start
 
     def _weights(self, y: Data, sample_weight: Data) -> Floats | None:
         weights = None if sample_weight is None else _inputs.weights(sample_weight, may_be_zero=True)
@@ -280,12 +273,12 @@ class GDClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def decision_function(self, X: Data) -> Floats:
         """See `fastgd.Model.decision_function`."""
-        return self.model_.decision_function(self._table(X, reset=False))
+        return Model.decision_function(*self._model_for(X))
 
     @available_if(_is_logistic)  # type: ignore[untyped-decorator, misc, unused-ignore]
     def predict_proba(self, X: Data) -> Floats:
         """See `fastgd.Model.predict_proba`."""
-        return self.model_.predict_proba(self._table(X, reset=False))
+        return Model.predict_proba(*self._model_for(X))
 
     @available_if(_is_logistic)  # type: ignore[untyped-decorator, misc, unused-ignore]
     def predict_log_proba(self, X: Data) -> Floats:

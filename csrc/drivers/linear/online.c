@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/interrupt.h"
+#include "drivers/linear/fields.h"
 #include "kernels/linear/outer.h"
 #include "kernels/linear/products.h"
 #include "kernels/linear/stage.h"
@@ -24,31 +25,9 @@ static fg_status check_values(const fg_matrix *X)
     return sum ? FG_BAD_INPUT : FG_OK;
 }
 
-/* Where the columns' fields are: field f of column j at values[j·across + f·down]. */
-typedef struct {
-    double *values;
-    int64_t fields, across, down;
-} home;
-
-static home stored_by_columns(const fg_learner_state *state, int64_t outputs)
+static fg_home stored_by_columns(const fg_learner_state *state, int64_t outputs)
 {
-    return (home){state->columns, fg_learner_fields(outputs), fg_learner_fields(outputs), 1};
-}
-
-/* Copies the fields of the listed columns, or of those from 0 on, between their home and the row. */
-static void exchange(home at, const int64_t *columns, const fg_example *row, bool back)
-{
-    for (int64_t i = 0; i < row->count; i++) {
-        double *stored = at.values + (columns ? columns[i] : i) * at.across;
-        for (int64_t f = 0; f < at.fields; f++)
-            if (back)
-                stored[f * at.down] = row->fields[f * row->stride + i];
-            else
-                row->fields[f * row->stride + i] = stored[f * at.down];
-    }
-    for (int64_t f = 0; !back && f < at.fields; f++)
-        for (int64_t i = row->count; i < row->stride; i++)
-            row->fields[f * row->stride + i] = 0;
+    return (fg_home){state->columns, fg_learner_fields(outputs), fg_learner_fields(outputs), 1};
 }
 
 static bool has_more_nonzeros(const double *x, int64_t count, int64_t limit)
@@ -59,15 +38,25 @@ static bool has_more_nonzeros(const double *x, int64_t count, int64_t limit)
     return limit < 0;
 }
 
-static int64_t list_nonzeros(const fg_matrix *X, int64_t i, int64_t longest, int64_t *columns, double *x)
+FG_INLINE int64_t list_of(fg_matrix X, bool single, bool wide, int64_t i, int64_t most, int64_t *columns, double *x)
 {
-    int64_t stored = fg_stage(X->single)->list(X, i, &(fg_view){.count = longest}, columns, x), count = 0;
-    for (int64_t e = 0; e < stored; e++) {
-        columns[count] = columns[e];
-        x[count] = x[e];
-        count += x[e] != 0;
+    fg_span entries = fg_line(&X.pattern, wide, i);
+    int64_t count = 0;
+    for (int64_t e = entries.begin, end = fg_min(entries.end, e + most); e < end; e++) {
+        double value = single ? ((const float *)X.values)[e] : ((const double *)X.values)[e];
+        columns[count] = fg_index(&X.pattern, wide, e);
+        x[count] = value;
+        if (!FG_UNLIKELY(value == 0))
+            count++;
     }
     return count;
+}
+
+static int64_t list_nonzeros(const fg_matrix *X, int64_t i, int64_t most, int64_t *columns, double *x)
+{
+    if (X->pattern.wide)
+        return list_of(*X, X->single, true, i, most, columns, x);
+    return X->single ? list_of(*X, true, false, i, most, columns, x) : list_of(*X, false, false, i, most, columns, x);
 }
 
 static int64_t stored_in(const fg_matrix *X, int64_t i)
@@ -78,7 +67,7 @@ static int64_t stored_in(const fg_matrix *X, int64_t i)
     return entries.end - entries.begin;
 }
 
-static void prefetch_columns(const fg_matrix *X, int64_t i, home at)
+static void prefetch_columns(const fg_matrix *X, int64_t i, fg_home at)
 {
     fg_span entries = fg_line(&X->pattern, X->pattern.wide, i);
     for (int64_t e = entries.begin; e < entries.end; e++) {
@@ -110,7 +99,7 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
     fg_example list = take_example(&arena, longest, outputs, NULL);
     int64_t *columns = fg_take(&arena, list.stride, sizeof(int64_t));
     /* From the first whole row to the end of the batch, the fields live in `whole`. */
-    const home stored = stored_by_columns(state, outputs), spread = {whole.fields, stored.fields, 1, whole.stride};
+    const fg_home stored = stored_by_columns(state, outputs), spread = {whole.fields, stored.fields, 1, whole.stride};
     bool moved = false;
 
     fg_status status = arena.failed ? FG_NO_MEMORY : check_values(X);
@@ -121,15 +110,15 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
             fg_stage(X->single)->copy(X, &(fg_block){i, 1, NULL, 0}, &(fg_view){.count = X->columns}, NULL, whole.x, 0);
         fg_example *row = expanded && has_more_nonzeros(whole.x, X->columns, listed_up_to) ? &whole : &list;
         if (row == &list) {
-            if (X->layout == FG_SPARSE && !moved && i + 1 < X->rows)
-                prefetch_columns(X, i + 1, stored);
             list.count = expanded ? fg_outer()->compress(whole.x, X->columns, columns, list.x)
                                   : list_nonzeros(X, i, longest, columns, list.x);
             list.stride = fg_round_up(list.count, 8);
             memset(list.x + list.count, 0, (size_t)(list.stride - list.count) * sizeof(double));
-            exchange(moved ? spread : stored, columns, &list, false);
+            fg_fetch_fields(moved ? spread : stored, columns, &list);
+            if (X->layout == FG_SPARSE && !moved && i + 1 < X->rows)
+                prefetch_columns(X, i + 1, stored);
         } else if (!state->centred && !moved) {
-            exchange(stored, NULL, &whole, false);
+            fg_fetch_fields(stored, NULL, &whole);
             moved = true;
         }
         row->y = batch->y[i];
@@ -139,17 +128,17 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
             row->margins[c] = batch->offsets ? batch->offsets[i * outputs + c] : 0;
         fg_learner()->learn(batch, state, row, fg_losses());
         if (row == &list)
-            exchange(moved ? spread : stored, columns, &list, true);
+            fg_return_fields(moved ? spread : stored, columns, &list);
         if (i % every == every - 1 && fg_interrupted())
             status = FG_INTERRUPTED;
     }
     if (moved)
-        exchange(stored, NULL, &whole, true);
+        fg_return_fields(stored, NULL, &whole);
     fg_release(&arena);
     return status;
 }
 
-fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, double *w)
+fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, const int64_t *columns, double *w)
 {
     enum { SOME = 256 };
     int64_t count = shape->X.columns, fields = fg_learner_fields(shape->outputs);
@@ -161,11 +150,11 @@ fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *stat
     for (int64_t first = 0; room && first < count; first += SOME) {
         fg_example row = {x, state->columns + first, fg_min(SOME, count - first), .stride = state->stride};
         if (!state->centred) {
-            home at = stored_by_columns(state, shape->outputs);
-            at.values += first * at.across;
+            fg_home at = stored_by_columns(state, shape->outputs);
+            at.values += columns ? 0 : first * at.across;
             row.fields = room;
             row.stride = fg_round_up(row.count, 8);
-            exchange(at, NULL, &row, false);
+            fg_fetch_fields(at, columns ? columns + first : NULL, &row);
         }
         for (int64_t c = 0; c < shape->outputs; c++) {
             w[c * (count + 1) + count] += fg_learner()->coefficients(shape, state, &row, c);

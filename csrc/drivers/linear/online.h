@@ -10,5 +10,6 @@
  * value of X is NaN or too large, and then nothing has changed. */
 fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, double *margins);
 
-/* Writes the model, outputs × (columns + 1), with the intercept last. `shape` needs no rows. */
-fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, double *w);
+/* Writes the model, outputs × (columns + 1), with the intercept last. `shape` needs no rows. If the state is not
+ * centred, `columns` may list which of its own columns those of `shape` are. */
+fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, const int64_t *columns, double *w);

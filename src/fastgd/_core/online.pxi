@@ -14,7 +14,8 @@ cdef extern from "fastgd.h" nogil:
 
     int64_t fg_learner_fields(int64_t outputs)
     fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, double *margins)
-    fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, double *w)
+    fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, const int64_t *columns,
+                               double *w)
 
 ONLINE_LARGEST = FG_ONLINE_LARGEST
 
@@ -61,11 +62,19 @@ cdef class Learner:
         check(status)
         return result
 
-    def model(self):
+    def model(self, columns=None):
+        cdef fg_problem shape = self.shape
         cdef fg_status status
-        result = np.empty((self.shape.outputs, self.shape.X.columns + 1))
+        cdef const int64_t[::1] own
+        cdef const int64_t *listed = NULL
+        if columns is not None:
+            own = columns = np.array(columns, np.int64)  # a copy, which no other thread can change
+            if self.state.centred or not 0 <= columns.min() <= columns.max() < shape.X.columns:
+                raise ValueError("the learner has no model of these columns alone")
+            listed, shape.X.columns = &own[0], len(columns)
+        result = np.empty((shape.outputs, shape.X.columns + 1))
         cdef double[:, ::1] w = result
         with nogil:
-            status = fg_learned_model(&self.shape, &self.state, &w[0, 0])
+            status = fg_learned_model(&shape, &self.state, listed, &w[0, 0])
         check(status)
         return result

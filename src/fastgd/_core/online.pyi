@@ -24,4 +24,5 @@ class Learner:
     def learn(self, X: Array | Sparse, y: Floats, weights: Floats | None, offsets: Floats | None) -> Floats:
         """The margins, flat."""
 
-    def model(self) -> Floats: ...
+    def model(self, columns: Array | None = None) -> Floats:
+        """With the intercept last. A learner that is not centred can give that of some `columns` alone."""

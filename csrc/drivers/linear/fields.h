@@ -1,0 +1,14 @@
+/* Moving the fields of an online learner's columns between its state and the vectors that it learns a row with. */
+#pragma once
+
+#include "kernels/linear/learner.h"
+
+/* Field f of column j is at values[j·across + f·down]. */
+typedef struct {
+    double *values;
+    int64_t fields, across, down;
+} fg_home;
+
+/* `columns` lists those of the row, or is NULL for those from 0 on. */
+void fg_fetch_fields(fg_home from, const int64_t *columns, const fg_example *row);
+void fg_return_fields(fg_home to, const int64_t *columns, const fg_example *row);
