@@ -42,6 +42,7 @@ def race_gd(race, X, y, loss, step, count, floor, note=""):
         (50_000, 1000, "f8", "C", 1.5),
         (500_000, 100, "f8", "F", 2),
         (200_000, 2**17, "f8", "sparse", None),
+        (10_000, 2**20, "f8", "sparse", None),
         (10_000_000, 1, "f8", "C", None),
         (4_000_000, 100, "f8", "C", 2),
         (20_000, 1000, "f8", "F", 1.5),
@@ -183,14 +184,14 @@ def test_sgd_on_text_of_many_classes(race):
     X, y = documents(20_000, 100_000, 20)
 
     def ours():
-        w = np.zeros((20, X.shape[1] + 1))
-        fastgd.sgd(X, y, w, loss="logistic", step=0.5, epochs=2, l2=1e-5, intercept=True)
+        w = np.zeros((20, X.shape[1]))
+        fastgd.sgd(X, y, w, loss="logistic", step=0.5, epochs=2, l2=1e-5)
         return w
 
     def agree(w, model):  # it fits one class against the rest, so softmax need only be as good
-        assert np.mean((X @ w[:, :-1].T + w[:, -1]).argmax(axis=1) == y) > model.score(X, y) - 0.01
+        assert np.mean((X @ w.T).argmax(axis=1) == y) > model.score(X, y) - 0.01
 
-    plan = {"alpha": 1e-5, "learning_rate": "constant", "eta0": 0.5, "max_iter": 2, "tol": None}
+    plan = {"alpha": 1e-5, "learning_rate": "constant", "eta0": 0.5, "max_iter": 2, "tol": None, "fit_intercept": False}
     peers = {
         f"scikit-learn{', in jobs' * (jobs < 0)}": lambda jobs=jobs: SGDClassifier("log_loss", n_jobs=jobs, **plan).fit(
             X, y

@@ -198,6 +198,13 @@ def test_weak_l1(race, kind, n, d):
     race_fit(race, f"{kind}, weak penalty", X, y, objective, peers, 1)
 
 
+@pytest.mark.parametrize(("n", "d"), [(100_000, 50), (10_000, 700)])
+def test_no_penalty(race, n, d):
+    X, y = table(n, d)
+    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg", "newton-cholesky"], C=np.inf)
+    race_fit(race, "logistic, no penalty", X, y, {"loss": "logistic"}, peers, 2)
+
+
 def test_wide(race):
     X, y = tables.load("NCI60")
     peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"])

@@ -104,6 +104,22 @@ def test_sparse_softmax_equals_dense_softmax_even_if_a_callback_edits_w(isa, cla
     assert not np.allclose(sparse, w.clip(-0.3))
 
 
+@both
+@pytest.mark.parametrize("loss", ["squared", "poisson", "softmax"])
+@pytest.mark.parametrize("rule", [{}, {"momentum": 0.5}, {"step": 0.1, "momentum": 0.8, "nesterov": True}])
+def test_mostly_empty_columns_give_the_iterates_of_the_dense_table(descend, loss, rule):
+    X, y, w, options = problem(loss, 40, 3000, density=0.003, extras=True)
+    w[..., 50:-1] = 0  # some empty columns start away from 0, and must shrink
+    options |= rule | {"max_iter": 30, "l1": 1e-4}
+    dense, sparse = w.copy(), w.copy()
+    runs = [descend(table, y, start, **options) for table, start in [(X, dense), (sp.csr_array(X), sparse)]]
+    assert_allclose(sparse, dense, rtol=1e-9, atol=1e-12)
+    assert_allclose([runs[1].risk, runs[1].step], [runs[0].risk, runs[0].step], rtol=1e-9)
+    X[3, 2999] = np.nan
+    with pytest.raises(ValueError, match="row 3, column 2999"):
+        descend(sp.csr_array(X), y, w, **options)
+
+
 def by_gradients(X, y, w, options, step, momentum, count):
     w, velocity = w.copy(), 0
     for _ in range(count):

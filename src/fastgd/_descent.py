@@ -272,7 +272,8 @@ def sgd(
         like = batch - (sampling == "replace" and batch == objective.rows > 1)
         steps.size = objective.safe_step(like, sampling == "cyclic") * (1 - steps.momentum)
         if loss == "poisson":  # a mean far above every y would otherwise outgrow any step
-            objective.problem = objective.to_core(delta=objective.curvature())
+            objective.delta = objective.curvature()
+            objective.problem = objective.to_core(objective.X)
     return descend(
         objective, w, steps, updates, steps.automatic, trace, callback,
         lambda d: d.sgd(batch, sampling, seed, bool(average)), batch,

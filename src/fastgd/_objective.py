@@ -32,7 +32,7 @@ def refuse_overflow(X: Array | Sparse, what: str) -> NoReturn:
 
 
 class Objective:
-    """The data, the penalty and the caller's coefficients `w`, with a flat float64 copy of those in `flat`."""
+    """The data, the penalty and the caller's coefficients `w`, as float64 in `flat`, which `in_place` copies."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Objective:
         in_place: bool = False,
         by_rows: bool = False,
     ) -> None:
-        self.loss, self.intercept, self.given = loss, bool(intercept), (y, sample_weight, offset)
+        self.loss, self.intercept, self.given, self.delta = loss, bool(intercept), (y, sample_weight, offset), delta
         self.X: Array | Sparse
         self.weights: Floats | None
         self.offsets: Floats | None
@@ -61,7 +61,7 @@ class Objective:
             self.X, self.w, self.l2, self.l1, self.rows, self.outputs = X, w, l2, l1, len(X), 1
             self.weights, self.offsets, self.narrow = None, None, w.itemsize == 4 == X.itemsize
             return
-        delta = check_loss(loss, delta)
+        self.delta = check_loss(loss, delta)
         self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
         _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
         self.X = _inputs.matrix(X, by_rows=by_rows, csc=not by_rows)
@@ -73,8 +73,8 @@ class Objective:
             self.w, missing = _inputs.unwrap(w, "w")
             _inputs.refuse_missing(missing, "w")
         self.outputs = self._count_outputs(self.X.shape[1])
-        self.flat = as_float64(self.w, "w").flatten()
-        if not math.isfinite(_core.summarise(self.flat)[2]):
+        self.flat = np.array(as_float64(self.w, "w").ravel(), copy=in_place or None)
+        if not math.isfinite(_core.inner(self.flat, self.flat)):
             check_finite(self.flat.reshape(self.w.shape), "w")
         kernel_name(loss, self.outputs)  # refuses a wrong loss before y is judged by it
         self.narrow = self.w.itemsize == 4 == inputs["X"].itemsize
@@ -83,7 +83,7 @@ class Objective:
         self.weights = None if sample_weight is None else _inputs.relative(_inputs.weights(sample_weight))
         self.offsets = None if offset is None else offsets_of(offset, self.outputs)
         _inputs.check_lengths("X", self.rows, y=self.y, sample_weight=self.weights, offset=self.offsets)
-        self.problem = self.to_core(delta)
+        self.problem = self.to_core(self.X)
 
     def inputs(self) -> dict[str, Array]:
         """The caller's arrays that the core may read in place."""
@@ -102,13 +102,13 @@ class Objective:
             f"w must have shape ({width},), for the {parts}, or (k, {width}) for k >= 3 classes, not {shape}"
         )
 
-    def to_core(self, delta: float) -> _core.Problem:
-        """The objective as the core sees it."""
+    def to_core(self, X: Array | Sparse) -> _core.Problem:
+        """The objective as the core sees it, with X as its table."""
         offsets = None if self.offsets is None else self.offsets.ravel()
         total = self.rows if self.weights is None else float(self.weights.sum())
         return _core.Problem(
-            self.X, self.y, self.weights, offsets, kernel_name(self.loss, self.outputs), self.outputs, self.intercept,
-            total, self.l2, self.l1, delta, self.narrow,
+            X, self.y, self.weights, offsets, kernel_name(self.loss, self.outputs), self.outputs, self.intercept,
+            total, self.l2, self.l1, self.delta, self.narrow,
         )  # fmt: skip
 
     def curvature(self) -> float:

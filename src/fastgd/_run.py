@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core, _inputs
+from ._inputs import Sparse
+from ._inputs.packing import packed
 from ._inputs.vectors import check_finite
 from ._objective import Objective, refuse_overflow
 from ._types import Array, Data, Floats
@@ -161,13 +163,25 @@ def descend(
     every, risks, path = (0, None, None) if trace is False else _trace_room(trace, updates, len(flat))
     relay = None if callback is None else _relay(callback, given, objective)
     start = w if callback is None else w.copy()
+    problem, iterate, used = objective.problem, flat, None
+    # Unless an update costs only its nonzeros, it pays to leave out the columns that will stay 0.
+    if isinstance(objective.X, Sparse) and updates > 4 and (batch is None or steps.momentum) and not (every or relay):
+        used = packed(objective.X, objective.intercept, flat.reshape(objective.outputs, -1))
+    if used:
+        problem, iterate = objective.to_core(used.X), flat.reshape(objective.outputs, -1)[:, used.places].ravel()
+        if math.isnan(steps.size):  # its estimate depends on the columns' numbers
+            steps.size = objective.safe_step()
     try:
-        n_iter, converged, risk, step, records, first_risk = method(
-            _core.Descent(
-                objective.problem, flat, updates, steps.size, steps.sequence, steps.automatic, anneal,
-                steps.decay, steps.momentum, steps.nesterov, every, risks, path, relay,
-            )
-        )  # fmt: skip
+        try:
+            n_iter, converged, risk, step, records, first_risk = method(
+                _core.Descent(
+                    problem, iterate, updates, steps.size, steps.sequence, steps.automatic, anneal,
+                    steps.decay, steps.momentum, steps.nesterov, every, risks, path, relay,
+                )
+            )  # fmt: skip
+        finally:
+            if used:
+                flat.reshape(objective.outputs, -1)[:, used.places] = iterate.reshape(objective.outputs, -1)
         run = Run(n_iter, converged, risk, step if steps.sequence is None else steps.first)
         if risks is not None and path is not None:
             kept = np.copy if 2 * records < len(risks) else np.asarray

@@ -55,6 +55,7 @@ py.install_sources(
   '_inputs/containers.py',
   '_inputs/labels.py',
   '_inputs/matrix.py',
+  '_inputs/packing.py',
   '_inputs/scalars.py',
   '_inputs/vectors.py',
   '_load.py',

@@ -73,11 +73,14 @@ static fg_status set_goal(descent *d)
 
 static fg_status choose_step(descent *d)
 {
-    double top;
-    const double *gram = d->form.method == &fg_gram_form ? d->form.products : NULL;
-    fg_status status = fg_top_eigenvalue(d->form.problem, gram, INT64_MAX, &top);
-    double bound = d->options->curvature * top + d->form.problem->l2;
-    d->outcome->step = d->step = bound == 0 ? 1 : fmin(1 / bound, 1e300);
+    double top, bound = 1 / d->step;
+    fg_status status = FG_OK;
+    if (isnan(d->step)) {
+        const double *gram = d->form.method == &fg_gram_form ? d->form.products : NULL;
+        status = fg_top_eigenvalue(d->form.problem, gram, INT64_MAX, &top);
+        bound = d->options->curvature * top + d->form.problem->l2;
+        d->outcome->step = d->step = bound == 0 ? 1 : fmin(1 / bound, 1e300);
+    }
     /* A gradient that is only rounding cannot shrink any further. Poisson's risk is no guide to that size. */
     if (d->form.problem->loss.kind != FG_POISSON)
         d->goal = fmax(d->goal, 1e-16 * sqrt(d->outcome->first_risk) * sqrt(bound));

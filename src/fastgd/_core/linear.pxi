@@ -182,7 +182,7 @@ cdef class Problem:
         request.w, request.gradient = optional(w, size), &gradient[0]
         cdef double poison = self.run(&request)
         penalise(request.gradient, request.w, p.outputs, width, p.X.columns, p.total_weight, p.l2)
-        return result if poison + 0 * fg_vectors().summarise(request.gradient, size).sum == 0 else None
+        return result if poison + 0 * fg_vectors().sum_abs(request.gradient, size) == 0 else None
 
     def evaluate(self, const double[::1] w not None, double[::1] gradient=None, double[::1] curvature=None,
                  bint want_value=True):

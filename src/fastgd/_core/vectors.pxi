@@ -10,6 +10,7 @@ cdef extern from "fastgd.h" nogil:
 
     ctypedef struct fg_vector_kernels:
         double (*dot)(const double *a, const double *b, int64_t count) noexcept nogil
+        double (*sum_abs)(const double *x, int64_t count) noexcept nogil
         void (*mix)(double *y, double b, double a, const double *x, int64_t count) noexcept nogil
         double (*centre_and_scale)(double *out, const double *r, double a, const double *means,
                                    const double *factors, int64_t count) noexcept nogil
