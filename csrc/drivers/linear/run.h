@@ -10,8 +10,8 @@ typedef struct {
     const double *steps;
     double step, decay;
     bool anneal;
-    /* The step is ours to choose. gd finds it from `curvature`, the loss's largest second derivative, and keeps
-     * it safe. sgd shortens it for a short batch. */
+    /* The step is ours to choose. gd keeps it safe, and if it is NaN first finds it from `curvature`, the loss's
+     * largest second derivative. sgd shortens it for a short batch. */
     bool automatic;
     double curvature;
     double momentum;
