@@ -39,7 +39,7 @@ def test_cluster(report, call, columns, count, tmp_path):
         Client(cluster) as client,
     ):
         client.run(lambda: __import__("fastgd.dask") and None)
-        received, gather = [], client.gather
+        processes, received, gather = client.run(os.getpid), [], client.gather
         client.gather = lambda *args, **kwargs: received.append(gather(*args, **kwargs)) or received[-1]
         start = time.perf_counter()
         if call == "auc":
@@ -47,6 +47,7 @@ def test_cluster(report, call, columns, count, tmp_path):
         else:
             assert fastgd.dask.fit(data[:, 1:], data[:, 0], loss="logistic").converged
         seconds = time.perf_counter() - start
+        assert client.run(os.getpid) == processes, "a worker was restarted, so its peak is lost"
         statuses = client.run(lambda: Path("/proc/self/status").read_text()).values()
         peak = max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) * 1024
         moved = sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())

@@ -6,6 +6,7 @@ ranges follow from the ranges' totals.
 """
 
 import itertools
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -19,7 +20,10 @@ from .._types import Array, Data, Floats
 from ._chunks import aligned, each, reduced
 
 _PER_RANGE = 2**21  # distinct scores
+_PIECES = 16  # of a range, which are merged one at a time
 _PROBES = 2**11  # distinct scores per probe
+
+_Counts = tuple[Fraction, Fraction, Fraction]  # the credit, the positives and the negatives
 
 
 class _Survey(NamedTuple):
@@ -45,28 +49,42 @@ def _joined(surveys: list[_Survey]) -> _Survey:
     return _Survey(labels, set.intersection(*(s.dtypes for s in surveys)), [p for s in surveys for p in s.probes])
 
 
+def _cut(table: Floats, cuts: Array) -> list[Floats | None]:
+    """Views of a tally's table in each range, from the highest. `cuts` holds the lowest key of all but the last."""
+    rising = table[0, :0:-1].view(np.uint64)
+    ends = [0, *(len(rising) - np.searchsorted(rising, cuts)), len(rising)]
+    return [table[:, first : end + 1] if first < end else None for first, end in itertools.pairwise(ends)]
+
+
 def _split(options: dict[str, Any], dtype: np.dtype[Any], cuts: Array, **chunk: Data) -> list[Floats | None] | None:
-    """The chunk's tally in each range, from the highest. `cuts` holds the lowest key of all ranges but the last."""
     if (batch := _batch(options, **chunk)) is None:
         return None
     tally = recoded(batch.tally, batch.dtype, dtype)
     assert tally is not None
-    rising = tally.table[0, :0:-1].view(np.uint64)
-    ends = [0, *(len(rising) - np.searchsorted(rising, cuts)), len(rising)]
-    return [tally.table[:, first : end + 1].copy() if first < end else None for first, end in itertools.pairwise(ends)]
+    return [None if part is None else part.copy() for part in _cut(tally.table, cuts)]
 
 
 def _part(parts: list[Floats | None] | None, number: int) -> Floats | None:
     return parts and parts[number]  # type: ignore[return-value]
 
 
-def _count(ties: float, *tables: Floats | None) -> tuple[Fraction, Fraction, Fraction]:
-    """The credit, the positives and the negatives within one range."""
-    tallies = [_core.Tally(np.array(table)).from_origin() for table in tables if table is not None]
-    if not tallies:
-        return Fraction(), Fraction(), Fraction()
-    tally = merged(tallies)
-    return credit(tally, tally, ties), *totals(tally)
+def _stacked(ranges: Iterable[_Counts]) -> _Counts:
+    """The counts of adjoining ranges together, given from the highest."""
+    won = positives = negatives = Fraction()
+    for within, more_positives, more_negatives in ranges:
+        won += within + positives * more_negatives
+        positives, negatives = positives + more_positives, negatives + more_negatives
+    return won, positives, negatives
+
+
+def _count(ties: float, cuts: Array, *tables: Floats | None) -> _Counts:
+    """Of one range. A merge takes several copies of what it merges, so this goes from cut to cut."""
+    counts = []
+    for parts in zip(*(_cut(table, cuts) for table in tables if table is not None), strict=True):
+        if tallies := [_core.Tally(np.array(part)).from_origin() for part in parts if part is not None]:
+            tally = merged(tallies)
+            counts.append((credit(tally, tally, ties), *totals(tally)))
+    return _stacked(counts)
 
 
 def auc(
@@ -107,13 +125,13 @@ def auc(
     dtype = survey.probes[0].dtype if survey.probes[0].dtype in survey.dtypes else min(survey.dtypes, key=str)
     probes = np.sort(np.concatenate([some.astype(dtype) for some in survey.probes]))[::-1]
     count = max(min(len(chunks), 8), -(-len(probes) * _PROBES // _PER_RANGE))
-    cuts = np.empty(count - 1)
-    _core.encode_keys(probes[np.arange(1, count) * len(probes) // count], cuts)
+    keys = np.empty(count * _PIECES - 1)
+    _core.encode_keys(probes[np.arange(1, len(keys) + 1) * len(probes) // (len(keys) + 1)], keys)
+    cuts = keys.view(np.uint64)
 
-    splits = each(_split, chunks, options, dtype, cuts.view(np.uint64))
-    ranges = [dask.delayed(_count)(ties, *(dask.delayed(_part)(parts, r) for parts in splits)) for r in range(count)]
-    won = positives = negatives = Fraction()
-    for within, more_positives, more_negatives in dask.compute(*ranges):
-        won += within + positives * more_negatives
-        positives, negatives = positives + more_positives, negatives + more_negatives
-    return share(won, positives, negatives)
+    splits = each(_split, chunks, options, dtype, cuts[_PIECES - 1 :: _PIECES])
+    ranges = [
+        dask.delayed(_count)(ties, cuts[r * _PIECES :][: _PIECES - 1], *(dask.delayed(_part)(p, r) for p in splits))
+        for r in range(count)
+    ]
+    return share(*_stacked(dask.compute(*ranges)))
