@@ -154,8 +154,12 @@ def test_missing_scores_are_refused_or_omitted(call):
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])
 @pytest.mark.parametrize("stored", [0, 1, 200_000])
-def test_coordinates_in_any_order_and_repeated(stored, index, rng, on_each_thread_count):
+@pytest.mark.parametrize("rising", [None, 0, 1])
+def test_coordinates_in_any_order_and_repeated(stored, index, rising, rng, on_each_thread_count):
     places = tuple(rng.integers(0, size, stored, index) for size in (3000, 90))
+    if rising is not None:
+        places[rising].sort()
+        places[rising][places[rising] < 2] = 2  # the first lines are empty
     table, labels = sp.coo_array((rng.integers(1, 9, stored) * 1.0, places), (3000, 90)), np.arange(3000) % 2
     for call in (lambda X: fastgd.gradient(X, labels, np.ones(90)), lambda X: fastgd.auc_columns(labels, X)):
         for found in on_each_thread_count(lambda call=call: call(table)):
