@@ -185,7 +185,7 @@ def _from_coordinates(value: Data, name: str, layout: str) -> Data:
     lines, others, count = (rows, columns, value.shape[0]) if layout == "csr" else (columns, rows, value.shape[1])
     if lines.view(f"u{lines.itemsize}").max(initial=0) >= count:
         raise _malformed(name, f"a {'row' if layout == 'csr' else 'column'} index is outside 0 to {count - 1}")
-    if count < len(lines) and (lines[:-1] <= lines[1:]).all():
+    if count < len(lines) and np.less_equal(lines[:-1], lines[1:]).all():
         arrays = data, others, lines.searchsorted(np.arange(count + 1, dtype=lines.dtype)).astype(lines.dtype)
     else:
         arrays = _core.transpose_sparse(np.ascontiguousarray(data), lines, others, count, False, coordinates=True)
