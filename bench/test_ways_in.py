@@ -120,6 +120,34 @@ def test_tiny_descent(race):
         race("gd", f"logistic, 10 × 3, {count} step" + "s" * (count > 1), ours, peers, agree=assert_allclose)
 
 
+@pytest.mark.parametrize(
+    ("n", "d", "form", "note"),
+    [
+        (1000, 2**20, "csr", ""),
+        (10**5, 2**14, "csr", ""),
+        (10**5, 2**14, "coo", ""),
+        (10**5, 2**14, "coo", ", shuffled"),
+    ],
+)
+def test_one_sparse_pass(race, n, d, form, note):
+    X, y = table(n, d, layout="sparse")
+    X, w = X.asformat(form), np.full(d, 0.01)
+    if note:
+        order = np.random.default_rng(0).permutation(X.nnz)
+        X = sp.coo_array((X.data[order], (X.row[order], X.col[order])), X.shape)
+    for ours, theirs in [
+        (fastgd.risk, lambda: np.mean(np.logaddexp(0, z := X @ w) - y * z)),
+        (fastgd.gradient, lambda: (1 / (1 + np.exp(-(X @ w))) - y) / n @ X),
+    ]:
+        race(
+            ours.__name__,
+            f"logistic, {shape(X)}{note}",
+            lambda ours=ours: ours(X, y, w, loss="logistic"),
+            {"NumPy": theirs},
+            agree=lambda a, b: assert_allclose(a, b, atol=1e-12),
+        )
+
+
 def test_small_test(race):
     x, y = np.split(scores(30)[1], [8])
     peers = {"SciPy": lambda: scipy.stats.mannwhitneyu(x, y)}
