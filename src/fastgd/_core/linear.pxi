@@ -151,10 +151,11 @@ cdef class Problem:
         check(status)
         return value
 
-    def risk(self, const double[::1] w not None):
+    def risk(self, w):
         cdef fg_request request
+        cdef cnp.ndarray at = doubles(w, fg_size(&self.problem))
         memset(&request, 0, sizeof(request))
-        request.w, request.want_value = optional(w, fg_size(&self.problem)), True
+        request.w, request.want_value = data_of(at), True
         return self.run(&request) / self.problem.total_weight + fg_penalty(&self.problem, request.w)
 
     def risk_at_zero(self):
@@ -172,14 +173,13 @@ cdef class Problem:
         check(status)
         return value / blank.total_weight
 
-    def gradient(self, const double[::1] w not None):
+    def gradient(self, w):
         cdef fg_request request
         cdef fg_problem *p = &self.problem
         cdef int64_t size = fg_size(p), width = p.X.columns + p.intercept
-        result = np.empty(size)
-        cdef double[::1] gradient = result
+        cdef cnp.ndarray at = doubles(w, size), result = np.empty(size)
         memset(&request, 0, sizeof(request))
-        request.w, request.gradient = optional(w, size), &gradient[0]
+        request.w, request.gradient = data_of(at), data_of(result)
         cdef double poison = self.run(&request)
         penalise(request.gradient, request.w, p.outputs, width, p.X.columns, p.total_weight, p.l2)
         return result if poison + 0 * fg_vectors().sum_abs(request.gradient, size) == 0 else None
