@@ -63,7 +63,7 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
     for (int64_t c = 0; c < problem->outputs; c++, coefficients += width * (narrow_w ? 4 : 8)) {
         double *z = desk->z + c * desk->stride, bias = 0;
         if (problem->intercept)
-            bias = desk->interleaved ? desk->interleaved[columns * fg_interleaved_depth(problem->outputs) + c]
+            bias = desk->interleaved ? desk->interleaved[fg_interleaved_place(problem->outputs, c, columns)]
                                      : w[c * width + columns];
         if (owed)
             products->overlap(&from.X, block, coefficients, bias, z, owed);

@@ -38,25 +38,17 @@ static bool has_more_nonzeros(const double *x, int64_t count, int64_t limit)
     return limit < 0;
 }
 
-FG_INLINE int64_t list_of(fg_matrix X, bool single, bool wide, int64_t i, int64_t most, int64_t *columns, double *x)
-{
-    fg_span entries = fg_line(&X.pattern, wide, i);
-    int64_t count = 0;
-    for (int64_t e = entries.begin, end = fg_min(entries.end, e + most); e < end; e++) {
-        double value = single ? ((const float *)X.values)[e] : ((const double *)X.values)[e];
-        columns[count] = fg_index(&X.pattern, wide, e);
-        x[count] = value;
-        if (!FG_UNLIKELY(value == 0))
-            count++;
-    }
-    return count;
-}
-
 static int64_t list_nonzeros(const fg_matrix *X, int64_t i, int64_t most, int64_t *columns, double *x)
 {
-    if (X->pattern.wide)
-        return list_of(*X, X->single, true, i, most, columns, x);
-    return X->single ? list_of(*X, true, false, i, most, columns, x) : list_of(*X, false, false, i, most, columns, x);
+    int64_t stored = fg_stage(X->single)->list(X, i, &(fg_view){.count = most}, columns, x), count = 0;
+    while (count < stored && x[count] != 0) /* stored zeros are rare */
+        count++;
+    for (int64_t e = count; e < stored; e++) {
+        columns[count] = columns[e];
+        x[count] = x[e];
+        count += x[e] != 0;
+    }
+    return count;
 }
 
 static int64_t stored_in(const fg_matrix *X, int64_t i)

@@ -138,7 +138,7 @@ static void run_slice(void *context, fg_slice slice, int worker)
         }
     }
     for (int64_t c = 0; gradient && problem->intercept && c < problem->outputs; c++)
-        gradient[pass->interleaved ? size - fg_interleaved_depth(problem->outputs) + c
+        gradient[pass->interleaved ? fg_interleaved_place(problem->outputs, c, problem->X.columns)
                                    : (c + 1) * fg_width(problem) - 1] += desk->slope_sums[c];
     double *total = pass->partials + chunk * pass->partial_stride;
     *total = slice.round ? *total + value : value;

@@ -29,11 +29,6 @@ typedef struct {
     _Atomic fg_status status;
 } job;
 
-static uint64_t key_at(const job *work, const char *keys, int64_t i)
-{
-    return work->size == 8 ? ((const uint64_t *)keys)[i] : ((const uint32_t *)keys)[i];
-}
-
 static bool is_nan(const job *work, uint64_t key)
 {
     uint64_t zero = UINT64_C(1) << (8 * work->size - 1),
@@ -66,7 +61,7 @@ static void sift(const job *work, const scratch *room, column *c, bool nan, bool
     char *keys = (char *)sample->scores.values;
     int64_t kept = 0;
     for (int64_t i = 0; i < sample->count; i++) {
-        uint64_t key = key_at(work, keys, i);
+        uint64_t key = fg_get_key(keys, work->size, i);
         uint8_t label = sample->labels.values[i] & 1;
         double weight = sample->weights ? sample->weights[i] : 1;
         if (nan && is_nan(work, key)) {
@@ -89,7 +84,8 @@ static bool count_values(const job *work, const fg_sample *sample, fg_counted *r
 {
     int repeats = 0;
     for (int64_t i = 0; sample->count >= 200 && !sample->weights && i < 64; i++)
-        repeats += key_at(work, sample->scores.values, i) == key_at(work, sample->scores.values, i + 1 + i % 7);
+        repeats += fg_get_key(sample->scores.values, work->size, i) ==
+                   fg_get_key(sample->scores.values, work->size, i + 1 + i % 7);
     if (repeats < 2)
         return false;
     fg_slot slots[1 << SLOT_BITS] = {{0}};
@@ -198,7 +194,7 @@ static fg_status rank_sparse(const job *work, const scratch *room, int64_t index
             room->labels[count] = table->labels[row];
             if (table->weights)
                 room->weights[count] = table->weights[row];
-            zeros |= key_at(work, room->keys, count) == UINT64_C(1) << (8 * work->size - 1);
+            zeros |= fg_get_key(room->keys, work->size, count) == UINT64_C(1) << (8 * work->size - 1);
         }
     }
     if (nan && !table->omit_nan)

@@ -66,10 +66,7 @@ static void move_slice(void *context, fg_slice slice, int worker)
                 __builtin_prefetch(work->keys + places[i + 16] * (int64_t)work->size, 1);
                 __builtin_prefetch(all_labels + places[i + 16], 1);
             }
-            if (work->size == 8)
-                ((uint64_t *)work->keys)[places[i]] = keys.wide[i];
-            else
-                ((uint32_t *)work->keys)[places[i]] = keys.narrow[i];
+            fg_put_key(work->keys, work->size, places[i], fg_get_key(&keys, work->size, i));
             all_labels[places[i]] = labels[i];
         }
         for (int64_t i = 0; sample.weights && i < count; i++)

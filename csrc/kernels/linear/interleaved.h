@@ -9,6 +9,11 @@
 /* The values per column: its outputs, and padding. */
 FG_INLINE int64_t fg_interleaved_depth(int64_t outputs) { return fg_round_up(outputs, 4); }
 
+FG_INLINE int64_t fg_interleaved_place(int64_t outputs, int64_t output, int64_t column)
+{
+    return column * fg_interleaved_depth(outputs) + output;
+}
+
 /* The margins and slopes of each output are `stride` apart. */
 typedef struct {
     /* z = X·w */

@@ -37,7 +37,7 @@ typedef struct {
 FG_INLINE int64_t fg_place(const fg_iterate *it, int64_t outputs, int64_t output, int64_t column)
 {
     if (outputs > 1 && it->lazy)
-        return column * fg_interleaved_depth(outputs) + output;
+        return fg_interleaved_place(outputs, output, column);
     return output * fg_width(it->problem) + column;
 }
 

@@ -66,8 +66,8 @@ static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_vie
 
 /* Visits the entries of a sparse row that the view takes. They go to values[position], or with `positions`
  * into a list. */
-FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, double factor, int64_t *positions,
-                          double *values)
+FG_INLINE int64_t scatter_any(const fg_matrix *X, int64_t row, const fg_view *view, double factor, int64_t *positions,
+                              double *values)
 {
     storage kind = X->pattern.wide ? CSR64 : CSR32;
     fg_span entries = entries_of(kind, X, row);
@@ -84,18 +84,23 @@ FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, 
     return count;
 }
 
+/* The same, with the compiler sure of what is usually absent. */
+FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, double factor, int64_t *positions,
+                          double *values)
+{
+    const fg_matrix own = *X; /* which no store can alias */
+    if (view->positions || own.shift || own.pattern.wide)
+        return scatter_any(X, row, view, factor, positions, values);
+    return scatter_any(&own, row, &(fg_view){.count = positions ? view->count : INT64_MAX}, factor, positions, values);
+}
+
 static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors, double *out,
                  int64_t stride)
 {
     if (X->layout == FG_SPARSE) {
-        const fg_matrix own = *X; /* which no store to `out` can alias */
         for (int64_t i = 0; i < block->count; i++) {
             memset(out + i * stride, 0, (size_t)view->count * sizeof(double));
-            if (view->positions || own.shift || own.pattern.wide)
-                scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
-            else /* the same, with the compiler sure of what is absent */
-                scatter(&own, fg_row(block, i), &(fg_view){.count = INT64_MAX}, or_else(factors, i, 1), NULL,
-                        out + i * stride);
+            scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
         }
     } else if (X->layout == FG_BY_ROWS && !view->columns && !(X->shift && view->row_shift)) {
         copy_rows(X, block, view, factors, out, stride);
