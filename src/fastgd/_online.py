@@ -193,11 +193,13 @@ class Online:
 
         The whole model costs every column, so a few sparse rows get one with a column for each of their entries.
         """
-        table = _inputs.matrix(X) if is_sparse(X) and not (self._model or self._settings["centred"]) else None
-        if not isinstance(table, Sparse) or 4 * len(table.data) > table.shape[1]:
+        few = is_sparse(X) and X.format in ("csr", "csc", "coo") and 4 * np.size(X.data) <= X.shape[1]
+        if not few or self._model or self._settings["centred"]:
             return self.model, X
         import scipy.sparse
 
+        table = _inputs.matrix(X)
+        assert isinstance(table, Sparse)
         _inputs.refuse_nonfinite(table)  # while the error can name the true column
         count = len(table.data)
         with self._lock:

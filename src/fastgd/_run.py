@@ -144,6 +144,22 @@ def _relay(callback: Callable[[int, Any], object], given: Data, objective: Objec
     return call
 
 
+def _on_used_columns(
+    objective: Objective, steps: Steps, on: Callable[[_core.Problem, Floats], "_core.Outcome"]
+) -> "_core.Outcome":
+    """Run `on` the columns that `packed` keeps. However that ends, `objective.flat` gets its iterate."""
+    w = objective.flat.reshape(objective.outputs, -1)
+    if not (used := packed(objective.X, objective.intercept, w)):
+        return on(objective.problem, objective.flat)
+    if math.isnan(steps.size):  # its estimate depends on the columns' numbers
+        steps.size = objective.safe_step()
+    iterate = w[:, used.places].ravel()
+    try:
+        return on(objective.to_core(used.X), iterate)
+    finally:
+        w[:, used.places] = iterate.reshape(len(w), -1)
+
+
 def descend(
     objective: Objective,
     given: Data,
@@ -163,25 +179,22 @@ def descend(
     every, risks, path = (0, None, None) if trace is False else _trace_room(trace, updates, len(flat))
     relay = None if callback is None else _relay(callback, given, objective)
     start = w if callback is None else w.copy()
-    problem, iterate, used = objective.problem, flat, None
+
+    def on(problem: _core.Problem, iterate: Floats) -> "_core.Outcome":
+        return method(
+            _core.Descent(
+                problem, iterate, updates, steps.size, steps.sequence, steps.automatic, anneal,
+                steps.decay, steps.momentum, steps.nesterov, every, risks, path, relay,
+            )
+        )  # fmt: skip
+
     # Unless an update costs only its nonzeros, it pays to leave out the columns that will stay 0.
-    if isinstance(objective.X, Sparse) and updates > 4 and (batch is None or steps.momentum) and not (every or relay):
-        used = packed(objective.X, objective.intercept, flat.reshape(objective.outputs, -1))
-    if used:
-        problem, iterate = objective.to_core(used.X), flat.reshape(objective.outputs, -1)[:, used.places].ravel()
-        if math.isnan(steps.size):  # its estimate depends on the columns' numbers
-            steps.size = objective.safe_step()
+    packs = isinstance(objective.X, Sparse) and updates > 4 and (batch is None or steps.momentum)
     try:
-        try:
-            n_iter, converged, risk, step, records, first_risk = method(
-                _core.Descent(
-                    problem, iterate, updates, steps.size, steps.sequence, steps.automatic, anneal,
-                    steps.decay, steps.momentum, steps.nesterov, every, risks, path, relay,
-                )
-            )  # fmt: skip
-        finally:
-            if used:
-                flat.reshape(objective.outputs, -1)[:, used.places] = iterate.reshape(objective.outputs, -1)
+        outcome = (
+            _on_used_columns(objective, steps, on) if packs and not (every or relay) else on(objective.problem, flat)
+        )
+        n_iter, converged, risk, step, records, first_risk = outcome
         run = Run(n_iter, converged, risk, step if steps.sequence is None else steps.first)
         if risks is not None and path is not None:
             kept = np.copy if 2 * records < len(risks) else np.asarray

@@ -19,8 +19,7 @@ def solve_packed(
         w[:, places] = u
         return w
 
-    if not np.isfinite(table.data).all():  # while the columns still have their numbers
-        rows.refuse_nonfinite()
+    rows.refuse_nonfinite()  # while the columns still have their numbers
     fewer = Rows(spec, table, rows.y, rows.weights, rows.offsets)
     solution = solve(fewer, None if init is None else init[:, places], tol, max_iter, relayed(watch, raw))
     return solution._replace(w=raw(solution.w))

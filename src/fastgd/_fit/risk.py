@@ -124,8 +124,7 @@ class Risk:
 
     def squared_norm(self, w: Floats) -> float:
         """Of the coefficients."""
-        coefficients = w[:, : self.columns]
-        return inner(coefficients, coefficients) if len(w) == 1 else sum(inner(row, row) for row in coefficients)
+        return sum(inner(row, row) for row in w[:, : self.columns])
 
     def state(self, point: Point) -> State:
         """Add the penalties to a point. The risk is infinite if anything overflowed."""
