@@ -98,12 +98,35 @@ def test_the_squared_hinge_on_separable_rows_takes_few_iterations(n, d, density,
     assert_optimal(model, X, y, loss="squared_hinge", l2=1e-6)
 
 
-def test_a_signal_in_the_tenth_digit_of_one_among_hundreds_of_columns(rng):
-    X = rng.normal(size=(8000, 720))
-    y = simulate("logistic", X[:, 0], rng)[0]
-    expected = fastgd.fit(X, y, loss="logistic")
-    X[:, 0] = X[:, 1] + 1e-10 * X[:, 0]
-    assert fastgd.fit(X, y, loss="logistic").risk == pytest.approx(expected.risk, rel=1e-5)
+@pytest.mark.parametrize("loss", ["squared", "logistic", "poisson"])
+@pytest.mark.parametrize("size", [1e-4, 1e-7, 1e-10])
+def test_a_signal_in_a_late_digit_of_one_among_hundreds_of_columns(loss, size, rng):
+    X = rng.normal(size=(6000, 600))
+    y = simulate(loss, X[:, 0], rng)[0]
+    expected = fastgd.fit(X, y, loss=loss)
+    X[:, 0] = X[:, 1] + size * X[:, 0]
+    assert fastgd.fit(X, y, loss=loss).risk == pytest.approx(expected.risk, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::fastgd.ConvergenceWarning")
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+@pytest.mark.parametrize("tol", [1e-4, 1e-8])
+@pytest.mark.parametrize("flaw", ["none", "dependent", "dependent at first", "outlier", "level with one outcome"])
+def test_hundreds_of_independent_columns_end_as_they_would_by_hessians(loss, tol, flaw, rng, monkeypatch):
+    X = rng.normal(size=(5000, 300))
+    y = simulate(loss, X[:, 0] / 2, rng)[0]
+    if flaw.startswith("dependent"):
+        rows = slice(None if flaw == "dependent" else 4990)
+        X[rows, 1] = X[rows, 2] + X[rows, 3]
+    elif flaw == "outlier":
+        X[0, 0], y[0] = -1e9, 0
+    elif flaw != "none":
+        X[:, 1], y[:5] = np.arange(5000) < 5, 0
+    model = fastgd.fit(X, y, loss=loss, tol=tol)
+    monkeypatch.setattr("fastgd._fit.risk.Risk.newton_passes", lambda *_: 0)
+    expected = fastgd.fit(X, y, loss=loss, tol=1e-10)
+    assert model.risk == pytest.approx(expected.risk, rel=tol)
+    assert model.converged == expected.converged == (flaw != "level with one outcome")
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])

@@ -1,36 +1,33 @@
 """Newton steps by preconditioned conjugate gradients, which need no matrix."""
 
+import itertools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from .._core import inner, mix
+from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky
 from .diagonal import Diagonal
+from .krylov import Iterate, Operator, iterates
 from .passes import Spec
+from .proof import ROWS_PER_COLUMN, prove
 from .risk import Risk, State
-from .search import Step, hopeless
+from .search import Step, TooSlow, hopeless
 
 # Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
 # times flatter than the columns' sizes suggest: the larger figure, as far as rounding leaves room for it.
 _ALLOWANCE = 1e8, 1e16
 
 
-class TooSlow(Exception):
-    """Factoring the Hessian would by now have been quicker."""
-
-    n_iter = 0  # that the fit had made
-
-
 def trial(spec: Spec, passes: float) -> Callable[[Risk], "Conjugate"] | None:
     """Conjugate gradients, if they may beat a matrix that costs this many passes, as on nearly independent columns.
 
-    They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 they must go
-    much further before their result can be believed.
+    They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 only that loss
+    gets a trial, and its proof costs passes too.
     """
-    if passes < (24 if spec.l2 else 160) or spec.loss == "huber" or (spec.outputs > 1 and not spec.l2):
+    if passes < (24 if spec.l2 else 48) or spec.loss == "huber" or not (spec.l2 or spec.loss == "squared"):
         return None
     return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
@@ -42,65 +39,45 @@ class Conjugate:
         self.risk, self.patience, self.on_trial = risk, patience, on_trial
         self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
         self.previous: State | None = None
-        self.dependent: Array | None = None
+        self.allowance: float | None = None  # if one has been proven
         self.made = 0  # products in the last solve
         self.curvature_sum = math.nan  # where the preconditioner was made
 
-    def _solve(
-        self,
-        state: State,
-        b: Floats,
-        apply: Callable[[Floats], Floats],
-        done: Callable[[Floats, float, Floats, float], bool],
-    ) -> tuple[Floats, float, bool]:
-        """H⁻¹·b, half its product with b, and whether `done` accepted it."""
-        x, r = np.zeros(b.shape), b.copy()
-        direction = apply(r)
-        size, gain = inner(r, direction), 0.0
-        first = least = size
-        for made in range(min(20_000, 20 * b.size)):
-            self.made = made
-            if not size > 0 or done(x, gain, r, size):
-                return x, gain, True
+    def _solve(self, state: State, b: Floats, apply: Operator, done: Callable[[Iterate], bool]) -> tuple[Iterate, bool]:
+        """The last iterate toward H⁻¹·b, and whether `done` accepted it."""
+        series = iterates(lambda v: self.risk.multiply(state, v), apply, b)
+        first, least = math.nan, math.inf
+        for made, at in enumerate(itertools.islice(series, min(20_000, 20 * b.size))):
+            self.made, first, least = made, first if made else at.size, min(least, at.size)
+            if not at.size > 0 or done(at):
+                return at, True
             self.patience -= 1
-            least = min(least, size)
             if hopeless(made, self.patience, least / first, 1e-10):
                 raise TooSlow
-            product = self.risk.multiply(state, direction)
-            if not (bend := inner(direction, product)) > 0:
-                break
-            length = size / bend
-            mix(x, 1, length, direction)
-            mix(r, 1, -length, product)
-            gain += length * size / 2
-            v, before = apply(r), size
-            size = inner(r, v)
-            mix(direction, size / before, 1, v)
-        return x, gain, False
+        return at, False
 
     def _dependent(self, state: State, diagonal: Diagonal) -> Array:
         """Which columns depend on others, or nearly so: those in a random vector's part that H cannot see."""
-        if self.dependent is None:
-            self.dependent = diagonal.inverse > 0
-            if self.dependent.sum() < self.risk.totals.rows:
-                v = np.random.default_rng(0).standard_normal(self.risk.shape)
-                v[0, : self.risk.columns] *= np.sqrt(diagonal.inverse)
-                seen = self._solve(
-                    state, self.risk.multiply(state, v), lambda r: diagonal.apply(r, diagonal.inverse),
-                    lambda x, gain, r, size: size <= 1e-22 * gain,
-                )[0]  # fmt: skip
-                self.dependent &= (v - seen)[0, : self.risk.columns] ** 2 > 1e-14 * diagonal.inverse
-        return self.dependent
+        risk, sized = self.risk, diagonal.inverse > 0
+        if sized.sum() >= risk.totals.rows and not self.on_trial:
+            return sized
+        tall = not risk.totals.sparse and risk.totals.rows > 1.5 * ROWS_PER_COLUMN * risk.size
+        if (self.on_trial or tall) and (proof := prove(risk, state, diagonal, self.patience, or_flat=False)):
+            self.allowance = proof.allowance
+            return np.zeros_like(sized)
+        if self.on_trial:  # a matrix tells the flat directions from the merely small ones
+            raise TooSlow
+        v = diagonal.random_move()
+        seen = self._solve(state, risk.multiply(state, v), diagonal.solve, lambda at: at.size <= 1e-22 * at.gain)[0].x
+        return sized & ((v - seen)[0, : risk.columns] ** 2 > 1e-14 * diagonal.inverse)
 
     def _inverse(self, state: State, diagonal: Diagonal) -> Floats:
         """The diagonal's part in the preconditioner."""
         spec = self.risk.spec
         if spec.l2:
             return diagonal.levelled(self.risk.totals.rows)
-        if not ((self.on_trial or spec.loss == "squared") and (common := self._dependent(state, diagonal)).any()):
+        if spec.loss != "squared" or not (common := self._dependent(state, diagonal)).any():
             return diagonal.inverse
-        if self.on_trial:  # a matrix tells the flat directions from the merely small ones
-            raise TooSlow
         # From 0, the solve ends at the minimiser that is shortest in the preconditioner's norm. So the columns that
         # depend on others get one common scale.
         return np.where(common, 1 / diagonal.sizes[common].mean(), diagonal.inverse)
@@ -127,7 +104,7 @@ class Conjugate:
         exact_fit = 0.0  # with L2 none is, and the penalty alone may still have a gain
         if spec.loss == "squared" and not spec.l2:
             exact_fit = 1e-26 * (first + inner(state.w[0, :columns] ** 2, diagonal.sizes))
-        allowance = min(max(1e24 * goal / (excess or 1), _ALLOWANCE[0]), _ALLOWANCE[1])
+        allowance = self.allowance or min(max(1e24 * goal / (excess or 1), _ALLOWANCE[0]), _ALLOWANCE[1])
 
         looseness = 1.0  # of the last bound, beside the size then
 
@@ -136,9 +113,8 @@ class Conjugate:
             nonlocal looseness
             if size * max(1, looseness / 4) > wanted:
                 return False
-            rest = diagonal.centred(r)
-            plain = size if inverse is diagonal.inverse else inner(r, diagonal.apply(r, diagonal.inverse))
-            bound = min(inner(rest, rest) / spec.l2 + plain if spec.l2 else math.inf, allowance * plain) / 2
+            plain = size if inverse is diagonal.inverse else inner(r, diagonal.solve(r))
+            bound = min(diagonal.bound(r, plain), allowance * plain / 2)
             looseness = bound / size
             return bound <= wanted
 
@@ -149,7 +125,8 @@ class Conjugate:
             squared_gaps = state.risk - gain - spec.l2 / 2 * risk.squared_norm(state.w + x)
             return size <= 1e-5 * max(squared_gaps, 1e-14 * state.risk)
 
-        def done(x: Floats, gain: float, r: Floats, size: float) -> bool:
+        def done(at: Iterate) -> bool:
+            x, gain, r, size, _ = at
             if spec.loss == "squared":
                 wanted = goal * max(1 - gain / excess, 1e-10) if excess else 0
                 return size <= exact_fit or within(r, size, wanted)
@@ -157,8 +134,8 @@ class Conjugate:
                 return size <= first * min(0.05, max(gain / excess, 1e-3 * goal / gain)) and sharp(x, gain, size)
             return within(r, size, goal)
 
-        move, gain, finished = self._solve(state, -gradient, apply, done)
-        return Step(move, gain, (self.previous or state) if finished else None, diagonal.flat_sizes())
+        at, finished = self._solve(state, -gradient, apply, done)
+        return Step(at.x, at.gain, (self.previous or state) if finished else None, diagonal.flat_sizes())
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

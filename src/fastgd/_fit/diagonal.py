@@ -48,6 +48,23 @@ class Diagonal:
         """With `inverse` in place of the diagonal's."""
         return precondition(r, self.means, inverse, self.total)
 
+    def solve(self, r: Floats) -> Floats:
+        """With the diagonal's own inverse."""
+        return self.apply(r, self.inverse)
+
+    def bound(self, r: Floats, size: float) -> float:
+        """L2's limit on the gain that a gradient `r` holds, where `size` is its product with `solve(r)`."""
+        rest = self.centred(r)
+        return (inner(rest, rest) / self.l2 + size) / 2 if self.l2 else math.inf
+
+    def random_move(self) -> Floats:
+        """For one output: seeded, and standard normal in the metric of `squared_length`."""
+        v = np.random.default_rng(0).standard_normal((1, self.columns + self.intercept))
+        v[0, : self.columns] *= np.sqrt(self.inverse)
+        if self.intercept:
+            v[0, -1] = v[0, -1] / math.sqrt(self.total) - inner(v[0, :-1], self.means)
+        return v
+
     def squared_length(self, v: Floats) -> float:
         """Of a move, in the metric that `apply` inverts."""
         coefficients = v[:, : self.columns]

@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
-from .._core import inner, mix
+from .._core import inner
 from .._types import Floats
 from .hessian import Inverse, Sampler
+from .pairs import Pairs
 from .risk import Risk, State
 from .search import Step
 
@@ -17,7 +16,7 @@ class Newton:
     def __init__(self, risk: Risk, known: tuple[State, Floats] | None = None) -> None:
         self.risk, self.sampler = risk, Sampler(risk)
         self.anchor: State | None = None
-        self.pairs: list[tuple[Floats, Floats, float]] = []
+        self.pairs = Pairs()
         self.age, self.gain, self.exact = 0, math.inf, True
         self.flat: Floats | None = None  # the directions that X itself lacks, once a Hessian has lacked any
         self.ill_conditioned = False  # whether X itself needs `resolve`
@@ -47,7 +46,7 @@ class Newton:
             inverse.resolve(state)
             if self.flat is None:
                 self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
-        self.anchor, self.pairs, self.age = state, [], 0
+        self.anchor, self.pairs, self.age = state, Pairs(), 0
         return True
 
     def _renew(self, state: State) -> None:
@@ -63,17 +62,6 @@ class Newton:
         """Take the next Hessian afresh, and from all the rows if this one was fresh."""
         self.sampler.growth = self.sampler.growth if self.age else math.inf
         self.anchor = None
-
-    def _direction(self, gradient: Floats) -> Floats:
-        """The two loops of L-BFGS, around the factor."""
-        v, weights = gradient.copy(), []
-        for moved, changed, product in reversed(self.pairs):
-            weights.append(inner(moved, v) / product)
-            mix(v, 1, -weights[-1], changed)
-        v = self.inverse.solve(v)
-        for moved, changed, product in self.pairs:
-            mix(v, 1, weights.pop() - inner(changed, v) / product, moved)
-        return np.negative(v, out=v)
 
     def _renewal_pays(self, gain: float, goal: float) -> bool:
         risk, width = self.risk, self.risk.shape[1]
@@ -94,14 +82,14 @@ class Newton:
             self._renew(state)
         if self.risk.spec.loss == "squared" and self.inverse.basis is not None:
             return Step(*self.inverse.least_squares(state), self.anchor, self.inverse.factor.diagonal)
-        move = self._direction(state.gradient)
+        move = self.pairs.move(state.gradient, self.inverse.solve)
         gain = -inner(state.gradient, move) / 2
         if self.age and self._renewal_pays(gain, goal):
             if self.risk.spec.loss == "squared":
                 self.sampler.growth *= 6
             self.anchor = None
             return self.propose(state, goal)
-        if self.pairs and gain <= goal:  # old pairs must not hide what the factor alone still sees
+        if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
             gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         self.gain = gain
         return Step(move, gain, self.anchor, self.inverse.factor.diagonal)
@@ -111,6 +99,5 @@ class Newton:
         if not self.exact and not self.age and length < 0.2 and not self.risk.spec.kinked:
             self.sampler.growth *= 6
         self.age += 1
-        moved, changed = after.w - before.w, after.gradient - before.gradient
-        if (product := inner(moved, changed)) > 0 and not (self.exact and self.risk.spec.loss == "squared"):
-            self.pairs = [*self.pairs[-15:], (moved, changed, product)]
+        if not (self.exact and self.risk.spec.loss == "squared"):
+            self.pairs.add(before, after)

@@ -75,6 +75,9 @@ class Passes(Protocol):
     def sample(self, count: int) -> "Rows":
         """About `count` rows of positive weight, spread over the table."""
 
+    def leading(self, count: int) -> "Rows":
+        """Up to `count` rows that can be had in memory without much copying."""
+
     def stored_in(self, columns: Array) -> Array:
         """How many rows store a value in each of these sparse columns."""
 

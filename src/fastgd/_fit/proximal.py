@@ -10,10 +10,9 @@ import numpy as np
 
 from .._core import inner
 from .._types import Floats
-from .conjugate import TooSlow
 from .diagonal import Diagonal
 from .risk import Risk, State
-from .search import Step, hopeless
+from .search import Step, TooSlow, hopeless
 
 
 class Proximal:

@@ -1,6 +1,7 @@
 """`Passes` over rows in memory: a whole table, a sample of one, or one chunk of many."""
 
 import itertools
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -86,8 +87,16 @@ class Rows:
         if count < available:
             rows = ((stretches + stretches * stretches * 0.6180339887498949 % 1) * (available / count)).astype(np.intp)
         rows = rows if counted is None else counted[rows]
+        return self._part(take_rows(self.X, rows), rows)
+
+    def leading(self, count: int) -> "Rows":
+        """A view of the first rows, or of them all if they are sparse."""
+        rows = slice(None if isinstance(self.X, Sparse) else count)
+        return self._part(self.X if isinstance(self.X, Sparse) else self.X[rows], rows)
+
+    def _part(self, X: Array | Sparse, rows: Array | slice) -> "Rows":
         weights, offsets = (None if array is None else array[rows] for array in (self.weights, self.offsets))
-        return Rows(self.spec, take_rows(self.X, rows), self.y[rows], weights, offsets)
+        return Rows(self.spec, X, self.y[rows], weights, offsets)
 
     def stored_in(self, columns: Array) -> Array:
         """See `Passes`."""
@@ -190,6 +199,12 @@ class Rows:
         if self.spec.outputs == 1:
             return self._pass(v, None, weights=self._shared(at))[1]
         return self._pass(v, self._curvature(at), weights=self.weights, loss="softmax_hessian")[1]
+
+    def steady_hessian(self, w: Floats, least: float, scale: float) -> Callable[[Floats], Floats]:
+        """`scale` times `multiply` at `w`, for one output, without the rows whose h is below `least`."""
+        h = self.weights if self.spec.loss == "squared" else self._shared(self.evaluate(w, 0))
+        kept = None if h is None else h * (h >= least)
+        return lambda v: scale * self._pass(v, None, weights=kept)[1]
 
     def project(self, at: Point, basis: Floats, residuals: bool) -> Floats:
         """See `Passes`."""

@@ -15,6 +15,13 @@ class Step(NamedTuple):
     # Where the model's curvature was taken, if its gain is to be believed as long as that still holds.
     anchor: State | None
     sizes: Floats  # the diagonal of the Hessian, or about that
+    proven: bool | None = None  # from a method that ends only on a proof: whether it has one
+
+
+class TooSlow(Exception):
+    """Factoring the Hessian would by now have been quicker."""
+
+    n_iter = 0  # that the fit had made
 
 
 def hopeless(made: int, patience: float, progress: float, needed: float) -> bool:

@@ -8,14 +8,16 @@ import numpy as np
 
 from .._core import inner
 from .._types import Floats
-from .conjugate import Conjugate, TooSlow, trial
+from . import secant
+from .conjugate import Conjugate, trial
 from .hessian import Sampler, least_norm
 from .lasso import Lasso, TooMany
 from .newton import Newton
 from .passes import Passes, Point
 from .proximal import Proximal
 from .risk import FEW_MB, LEAST_DAMPING, Risk, State
-from .search import Method, Step, search
+from .search import Method, Step, TooSlow, search
+from .secant import Secant
 
 Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
@@ -43,15 +45,18 @@ def _lasso(risk: Risk, tried: bool = False) -> Lasso:
     return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
 
 
-def _choose(risk: Risk) -> Method:
-    if risk.spec.l1:
+def _choose(risk: Risk, tried: bool = False) -> Method:
+    """The method to begin with, or to go on with once a `Secant` has been `tried`."""
+    spec, width = risk.spec, risk.shape[1]
+    if spec.l1:
         return _lasso(risk)
-    if risk.size <= (risk.side if risk.spec.outputs == 1 else FEW_MB):
-        passes = risk.newton_passes(Sampler(risk).rows_for(risk.columns), risk.shape[1])
-        return (trial(risk.spec, passes) or Newton)(risk)
-    return Conjugate(
-        risk, 2 * risk.newton_passes(risk.totals.rows, risk.shape[1]) if risk.size <= _LARGEST else math.inf
-    )
+    by_matrix = risk.size <= (risk.side if spec.outputs == 1 else FEW_MB)
+    passes = risk.newton_passes(Sampler(risk).rows_for(risk.columns) if by_matrix else risk.totals.rows, width)
+    if not tried and secant.suits(risk, passes):
+        return Secant(risk, min(2 * passes, 40 if spec.l2 else 100))
+    if by_matrix:
+        return (trial(spec, passes) or Newton)(risk)
+    return Conjugate(risk, 2 * passes if risk.size <= _LARGEST else math.inf)
 
 
 def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
@@ -105,7 +110,10 @@ class _Descent:
             if self.gives_up:
                 error.n_iter = self.n_iter
                 raise
-            self.method = _lasso(self.risk, tried=True) if self.risk.spec.l1 else Newton(self.risk)
+            if isinstance(self.method, Secant):
+                self.method = _choose(self.risk, tried=True)
+            else:
+                self.method = _lasso(self.risk, tried=True) if self.risk.spec.l1 else Newton(self.risk)
         except TooMany as error:
             self.method = Proximal(self.risk, error.patience)
         return self.propose(goal, state)
@@ -154,6 +162,8 @@ class _Descent:
         if self.risk.damped(self.state):
             self.risk.damping = LEAST_DAMPING
             self.state = self.risk.at(self.state.w)
+        elif isinstance(self.method, Secant):
+            self.method.patience = -1
         elif isinstance(self.method, Proximal):
             return self.method.patience < 0
         elif not isinstance(self.method, Newton) or self.method.exact_at(self.state):
@@ -181,9 +191,11 @@ class _Descent:
             if self.plateau is not None and self.plateau.risk - before.risk > 10 * self.tol * excess:
                 self.plateau, self.steps_on_plateau = None, 0
             step = self.propose(goal)
+            if step.proven:
+                return self.finish(step)
             rounding = self.rounding(step)
             noise = 4e-16 * abs(before.risk) + 2 * math.sqrt(rounding * excess) + rounding
-            small = step.gain <= max(self.tol * excess, rounding)
+            small = step.proven is None and step.gain <= max(self.tol * excess, rounding)
             # Far enough along a tail the gradient is only rounding, and so would be any sign of settling.
             vanished = step.gain <= max(_VANISHED * excess, rounding)
             in_tail = risk.may_lack_optimum and vanished and self.steps_on_plateau > 2

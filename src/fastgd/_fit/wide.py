@@ -12,11 +12,12 @@ from .. import _core
 from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
-from .conjugate import TooSlow, trial
+from .conjugate import trial
 from .diagonal import Diagonal
 from .newton import Newton
 from .risk import LARGEST, Risk
 from .rows import Rows
+from .search import TooSlow
 from .solver import Solution, Watcher, relayed, solve
 
 Basis = tuple[Floats, Callable[[Floats], Floats]]  # the rows' coordinates, and the way back to coefficients

@@ -131,6 +131,9 @@ class _Spread:
         ).compute()
         return some
 
+    def leading(self, count: int) -> Rows:
+        return self.sample(count)
+
     def stored_in(self, columns: Array) -> Any:
         return self._sum(lambda rows: rows.stored_in(columns))
 
