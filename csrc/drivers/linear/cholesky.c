@@ -14,7 +14,7 @@ enum { PANEL = 64 };
 
 typedef struct {
     double *A;
-    int64_t size, first, end; /* the rows of the finished panel */
+    int64_t size, stride, first, end; /* the rows of the finished panel */
 } trailing;
 
 static void update_strip(void *context, int64_t strip, int worker)
@@ -22,9 +22,9 @@ static void update_strip(void *context, int64_t strip, int worker)
     (void)worker;
     const trailing *t = context;
     int64_t top = t->end + strip * PANEL;
-    double *panel = t->A + t->first * t->size + top;
-    fg_gemm(fg_min(PANEL, t->size - top), t->size - top, t->end - t->first, -1, (fg_operand){panel, t->size, true},
-            (fg_operand){panel, t->size, false}, (fg_operand){t->A + top * t->size + top, t->size, false});
+    double *panel = t->A + t->first * t->stride + top;
+    fg_gemm(fg_min(PANEL, t->size - top), t->size - top, t->end - t->first, -1, (fg_operand){panel, t->stride, true},
+            (fg_operand){panel, t->stride, false}, (fg_operand){t->A + top * t->stride + top, t->stride, false});
 }
 
 #define SWAP(type, a, b)                                                                                               \
@@ -35,14 +35,14 @@ static void update_strip(void *context, int64_t strip, int worker)
     } while (0)
 
 /* Exchanges variables k < p in the upper triangle, but for the diagonal. */
-static void exchange(double *A, int64_t size, int64_t k, int64_t p)
+static void exchange(double *A, int64_t size, int64_t stride, int64_t k, int64_t p)
 {
     for (int64_t i = 0; i < k; i++)
-        SWAP(double, A[i * size + k], A[i * size + p]);
+        SWAP(double, A[i * stride + k], A[i * stride + p]);
     for (int64_t i = k + 1; i < p; i++)
-        SWAP(double, A[k * size + i], A[i * size + p]);
+        SWAP(double, A[k * stride + i], A[i * stride + p]);
     for (int64_t i = p + 1; i < size; i++)
-        SWAP(double, A[k * size + i], A[p * size + i]);
+        SWAP(double, A[k * stride + i], A[p * stride + i]);
 }
 
 typedef struct {
@@ -50,8 +50,10 @@ typedef struct {
 } variable;
 
 /* Returns -1 when every remaining variable is explained. Ties keep the order, which saves an exchange. */
-static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double tolerance)
+static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double tolerance, bool ranked)
 {
+    if (!ranked && v[k].left * v[k].inverse > fmax(0.01, tolerance))
+        return k;
     double most = 0;
     for (int64_t j = k; j < size; j++)
         most = v[j].left * v[j].inverse > most ? v[j].left * v[j].inverse : most;
@@ -63,29 +65,32 @@ static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double t
     return pivot;
 }
 
-fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order, int64_t *rank)
+fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance, const double *priority, int64_t *order,
+                      int64_t *rank)
 {
     fg_arena arena = {0};
     variable *v = fg_take(&arena, size, sizeof(variable));
     if (!v)
         return FG_NO_MEMORY;
     for (int64_t j = 0; j < size; j++) {
-        double diagonal = A[j * size + j];
+        double diagonal = A[j * stride + j];
         v[j] = (variable){diagonal, diagonal > 1e-300 ? 1 / diagonal : 0, priority ? priority[j] : 0};
         order[j] = j;
     }
     fg_status status = FG_OK;
     int64_t k = 0;
-    for (int64_t first = 0, pivot; !status && k < size && (pivot = choose_pivot(v, k, size, tolerance)) >= 0;) {
+    for (int64_t first = 0, pivot;
+         !status && k < size && (pivot = choose_pivot(v, k, size, tolerance, priority)) >= 0;) {
         if (pivot != k) {
-            exchange(A, size, k, pivot);
+            exchange(A, size, stride, k, pivot);
             SWAP(variable, v[k], v[pivot]);
             SWAP(int64_t, order[k], order[pivot]);
         }
-        double *row = A + k * size, above[PANEL];
+        double *row = A + k * stride, above[PANEL];
         for (int64_t i = first; i < k; i++)
-            above[i - first] = A[i * size + k];
-        fg_gemv(size - k - 1, k - first, -1, (fg_operand){A + first * size + k + 1, size, true}, above, row + k + 1);
+            above[i - first] = A[i * stride + k];
+        fg_gemv(size - k - 1, k - first, -1, (fg_operand){A + first * stride + k + 1, stride, true}, above,
+                row + k + 1);
         row[k] = sqrt(v[k].left);
         double inverse = 1 / row[k];
         for (int64_t j = k + 1; j < size; j++) {
@@ -94,7 +99,7 @@ fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *p
         }
         if (++k - first == PANEL) {
             int64_t strips = fg_ceil_div(size - k, PANEL);
-            status = fg_parallel_for(strips, fg_workers(strips), update_strip, &(trailing){A, size, first, k});
+            status = fg_parallel_for(strips, fg_workers(strips), update_strip, &(trailing){A, size, stride, first, k});
             first = k;
         }
     }

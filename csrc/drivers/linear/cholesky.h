@@ -3,11 +3,13 @@
 
 #include "base/common.h"
 
-/* A is symmetric, size × size, and is overwritten: its first `rank` rows end as Lᵀ, with junk below the diagonal.
+/* A is symmetric, size × size with rows `stride` apart, and is overwritten: its first `rank` rows end as Lᵀ, with junk
+ * below the diagonal.
  *
  * A column is left out when what the earlier ones do not explain of it is under `tolerance` times its diagonal
  * entry. Of the columns that are nearly the least explained, the one of highest `priority` goes first. */
-fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order, int64_t *rank);
+fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance, const double *priority, int64_t *order,
+                      int64_t *rank);
 
 /* B ← U⁻¹·B or U⁻ᵀ·B, for an upper triangular U (size × size, rows `stride` apart) and B (size × count). */
 fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B, int64_t count);

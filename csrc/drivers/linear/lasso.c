@@ -1,69 +1,129 @@
 /* Coordinate descent finds about the right zeros, but crawls on correlated columns. So each round goes on with
- * Newton steps on the nonzeros, each of which stops where a variable reaches 0 and drops it from the factor. */
+ * Newton steps on the nonzeros, each of which stops where a variable reaches 0 and drops it from the factor. The next
+ * round amends that factor, unless the nonzeros have changed much. */
 #include "drivers/linear/lasso.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/interrupt.h"
 #include "drivers/linear/cholesky.h"
 #include "kernels/linear/lazy.h"
+#include "kernels/linear/products.h"
 #include "kernels/linear/vectors.h"
 
-enum { SWEEPS = 10 };
+enum { FIRST_SWEEPS = 30, LATER_SWEEPS = 5, HELD = 8 };
 
-/* Sets one variable, and returns the gain. */
-static double assign(const fg_lasso *p, int64_t j, double value)
+/* Changes of x that p->slopes does not yet show. Several rows of H are read faster together than one by one. */
+typedef struct {
+    int64_t count, variables[HELD];
+    double changes[HELD], gain;
+} ledger;
+
+static void post(const fg_lasso *p, ledger *l)
 {
-    double change = value - p->x[j];
-    double gain =
-        -change * (p->slopes[j] + change * p->H[j * p->size + j] / 2) - p->l1[j] * (fabs(value) - fabs(p->x[j]));
-    if (change != 0)
-        fg_vectors()->add(p->slopes, change, p->H + j * p->size, p->size);
-    p->x[j] = value;
-    return gain;
+    fg_matrix H = {FG_BY_ROWS, false, p->size, p->size, p->H, .stride = p->size};
+    if (l->count)
+        fg_products(false, false)->accumulate(&H, &(fg_block){0, l->count, l->variables, 0}, l->changes, p->slopes);
+    l->count = 0;
 }
 
-static double sweep(const fg_lasso *p, bool *signs_changed)
+static double slope_of(const fg_lasso *p, const ledger *l, int64_t j)
 {
-    double gain = 0;
-    *signs_changed = false;
+    double slope = p->slopes[j];
+    for (int64_t i = 0; i < l->count; i++)
+        slope += l->changes[i] * p->H[l->variables[i] * p->size + j];
+    return slope;
+}
+
+static void assign(const fg_lasso *p, ledger *l, int64_t j, double value)
+{
+    double change = value - p->x[j];
+    if (change == 0)
+        return;
+    l->gain -=
+        change * (slope_of(p, l, j) + change * p->H[j * p->size + j] / 2) + p->l1[j] * (fabs(value) - fabs(p->x[j]));
+    p->x[j] = value;
+    l->variables[l->count] = j;
+    l->changes[l->count++] = change;
+    if (l->count == HELD)
+        post(p, l);
+}
+
+/* Returns whether any sign has changed. */
+static bool sweep(const fg_lasso *p, ledger *l)
+{
+    bool changed = false;
     for (int64_t j = 0; j < p->size; j++) {
-        double curvature = p->H[j * p->size + j], before = p->x[j];
+        double curvature = p->H[j * p->size + j], before = p->x[j], slope = slope_of(p, l, j);
         if (curvature > 0)
-            gain += assign(p, j, fg_soft(before * curvature - p->slopes[j], p->l1[j]) / curvature);
-        else if (fabs(p->slopes[j]) < p->l1[j])
-            gain += assign(p, j, 0);
-        *signs_changed |= (p->x[j] > 0) != (before > 0) || (p->x[j] < 0) != (before < 0);
+            assign(p, l, j, fg_soft(before * curvature - slope, p->l1[j]) / curvature);
+        else if (fabs(slope) < p->l1[j])
+            assign(p, l, j, 0);
+        changed |= (p->x[j] > 0) != (before > 0) || (p->x[j] < 0) != (before < 0);
     }
-    return gain;
+    post(p, l);
+    return changed;
+}
+
+typedef struct {
+    double size;
+    int64_t variable;
+} sized;
+
+static int larger_first(const void *left, const void *right)
+{
+    const sized *a = left, *b = right;
+    return a->size > b->size ? -1 : a->size < b->size ? 1 : a->variable < b->variable ? -1 : 1;
 }
 
 /* The nonzero variables, in the order of the factor U of their part of H. */
 typedef struct {
     int64_t count, stride, *members, *order;
-    double *U, *values, *slopes, *move;
+    double *U, *values, *move;
+    double *pull; /* U⁻ᵀ times their slopes, the penalty's included */
+    sized *sizes;
+    bool fresh; /* whether U was factored in this round */
 } face;
 
-static fg_status open_face(const fg_lasso *p, face *f)
+static const double LIFT = 1 + 1e-13; /* of the diagonal: along a flat direction, go on to the first zero */
+
+static bool is_free(const fg_lasso *p, int64_t j) { return p->x[j] != 0 || p->l1[j] == 0; }
+
+static fg_status factor_face(const fg_lasso *p, face *f)
 {
-    int64_t count = 0, *chosen = f->order + p->size;
+    int64_t count = 0;
+    sized *chosen = f->sizes;
     for (int64_t j = 0; j < p->size; j++)
-        if (p->x[j] != 0 || p->l1[j] == 0)
-            chosen[count++] = j;
+        if (is_free(p, j))
+            chosen[count++] = (sized){p->l1[j] ? fmax(p->x[j] * p->x[j] * p->H[j * p->size + j], 0) : INFINITY, j};
+    qsort(chosen, (size_t)count, sizeof(sized), larger_first); /* the small ones may leave, which costs least last */
+    f->stride = fg_min(p->size, count + count / 4);
     for (int64_t a = 0; a < count; a++) {
-        for (int64_t b = a; b < count; b++)
-            f->U[a * count + b] = f->U[b * count + a] = p->H[chosen[a] * p->size + chosen[b]];
-        f->U[a * count + a] *= 1 + 1e-13; /* along a flat direction, go on to the first zero */
+        for (int64_t b = 0; b < count; b++)
+            f->U[a * f->stride + b] = p->H[chosen[a].variable * p->size + chosen[b].variable];
+        f->U[a * f->stride + a] *= LIFT;
     }
-    f->stride = count;
-    fg_status status = fg_cholesky(f->U, count, 0, NULL, f->order, &f->count);
-    for (int64_t a = 0; !status && a < f->count; a++) {
-        int64_t j = f->members[a] = chosen[f->order[a]];
-        f->values[a] = p->x[j];
-        f->slopes[a] = p->slopes[j] + copysign(p->l1[j], p->x[j]);
-    }
+    fg_status status = fg_cholesky(f->U, count, f->stride, 0, NULL, f->order, &f->count);
+    for (int64_t a = 0; !status && a < f->count; a++)
+        f->members[a] = chosen[f->order[a]].variable;
     return status;
+}
+
+/* Puts variable j at the end of the face, unless the others explain it. */
+static void append(const fg_lasso *p, face *f, int64_t j)
+{
+    for (int64_t a = 0; a < f->count; a++)
+        f->move[a] = p->H[j * p->size + f->members[a]];
+    fg_solve_triangular(f->U, f->count, f->stride, true, f->move, 1);
+    double left = LIFT * p->H[j * p->size + j] - fg_vectors()->dot(f->move, f->move, f->count);
+    if (!(left > 0))
+        return;
+    f->move[f->count] = sqrt(left);
+    for (int64_t a = 0; a <= f->count; a++)
+        f->U[a * f->stride + f->count] = f->move[a];
+    f->members[f->count++] = j;
 }
 
 /* Takes variable k out of the face. Givens rotations make U triangular again. */
@@ -82,18 +142,51 @@ static void drop(face *f, int64_t k)
             upper[b] = c * above + s * lower[b];
             lower[b] = c * lower[b] - s * above;
         }
+        double pull = f->pull[a];
+        f->pull[a] = c * pull + s * f->pull[a + 1];
+        f->pull[a + 1] = c * f->pull[a + 1] - s * pull;
         f->members[a] = f->members[a + 1];
         f->values[a] = f->values[a + 1];
-        f->slopes[a] = f->slopes[a + 1];
     }
 }
 
-static fg_status descend_face(const fg_lasso *p, face *f, double *gain)
+static fg_status heard(const face *f) { return f->count > 100 && fg_interrupted() ? FG_INTERRUPTED : FG_OK; }
+
+/* Makes the face that of the present nonzeros. */
+static fg_status open_face(const fg_lasso *p, face *f)
+{
+    int64_t *inside = memset(f->order, 0, (size_t)p->size * sizeof(int64_t)), leaving = 0, coming = 0;
+    for (int64_t a = 0; a < f->count; a++) {
+        inside[f->members[a]] = true;
+        leaving += !is_free(p, f->members[a]);
+    }
+    for (int64_t j = 0; j < p->size; j++)
+        coming += !inside[j] && is_free(p, j);
+    f->fresh = coming + 2 * leaving >= f->count / 6 || f->count + coming - leaving > f->stride;
+    fg_status status = f->fresh ? factor_face(p, f) : FG_OK;
+    for (int64_t a = f->count - 1; !f->fresh && !status && a >= 0; a--)
+        if (!is_free(p, f->members[a])) {
+            drop(f, a);
+            status = heard(f);
+        }
+    for (int64_t j = 0; !f->fresh && !status && j < p->size; j++)
+        if (!inside[j] && is_free(p, j)) {
+            append(p, f, j);
+            status = heard(f);
+        }
+    for (int64_t a = 0; !status && a < f->count; a++) {
+        int64_t j = f->members[a];
+        f->values[a] = p->x[j];
+        f->pull[a] = p->slopes[j] + copysign(p->l1[j], p->x[j]);
+    }
+    return status ? status : fg_solve_triangular(f->U, f->count, f->stride, true, f->pull, 1);
+}
+
+static fg_status descend_face(const fg_lasso *p, face *f, ledger *l)
 {
     fg_status status = open_face(p, f);
     for (bool blocked = true; !status && blocked;) {
-        memcpy(f->move, f->slopes, (size_t)f->count * sizeof(double));
-        fg_solve_triangular(f->U, f->count, f->stride, true, f->move, 1);
+        memcpy(f->move, f->pull, (size_t)f->count * sizeof(double));
         fg_solve_triangular(f->U, f->count, f->stride, false, f->move, 1);
         double length = 1;
         int64_t first = -1;
@@ -105,17 +198,28 @@ static fg_status descend_face(const fg_lasso *p, face *f, double *gain)
             }
         for (int64_t a = 0; a < f->count; a++) {
             f->values[a] -= length * f->move[a];
-            f->slopes[a] *= 1 - length;
+            f->pull[a] *= 1 - length;
         }
         if ((blocked = first >= 0)) {
-            *gain += assign(p, f->members[first], 0);
+            assign(p, l, f->members[first], 0);
             drop(f, first);
         }
-        status = f->count > 100 && fg_interrupted() ? FG_INTERRUPTED : FG_OK;
+        status = heard(f);
     }
     for (int64_t a = 0; !status && a < f->count; a++)
-        *gain += assign(p, f->members[a], f->values[a]);
+        assign(p, l, f->members[a], f->values[a]);
+    post(p, l);
     return status;
+}
+
+/* Whether the slopes are those of a minimum, to within this share of the penalty at the nonzeros. */
+static bool is_settled(const fg_lasso *p, double share)
+{
+    for (int64_t j = 0; j < p->size; j++)
+        if (p->l1[j] > 0 && (p->x[j] == 0 ? fabs(p->slopes[j]) > p->l1[j] * (1 + 1e-9)
+                                          : fabs(p->slopes[j] + copysign(p->l1[j], p->x[j])) > share * p->l1[j]))
+            return false;
+    return true;
 }
 
 fg_status fg_minimise_lasso(fg_lasso *p)
@@ -124,23 +228,23 @@ fg_status fg_minimise_lasso(fg_lasso *p)
     fg_arena arena = {0};
     face f = {.U = fg_take(&arena, size * size, sizeof(double)),
               .members = fg_take(&arena, size, sizeof(int64_t)),
-              .order = fg_take(&arena, 2 * size, sizeof(int64_t)),
+              .order = fg_take(&arena, size, sizeof(int64_t)),
               .values = fg_take(&arena, size, sizeof(double)),
-              .slopes = fg_take(&arena, size, sizeof(double)),
+              .pull = fg_take(&arena, size, sizeof(double)),
+              .sizes = fg_take(&arena, size, sizeof(sized)),
               .move = fg_take(&arena, size, sizeof(double))};
     fg_status status = arena.failed ? FG_NO_MEMORY : FG_OK;
     p->finished = false;
     for (int64_t round = 0; !status && !p->finished && round < 100 + size; round++) {
-        double gain = 0;
-        bool changed = true, violated = false;
-        for (int i = 0; changed && i < SWEEPS; i++)
-            gain += sweep(p, &changed);
-        status = fg_interrupted() ? FG_INTERRUPTED : descend_face(p, &f, &gain);
-        for (int64_t j = 0; j < size; j++)
-            violated |=
-                p->l1[j] > 0 && (p->x[j] == 0 ? fabs(p->slopes[j]) > p->l1[j] * (1 + 1e-9)
-                                              : fabs(p->slopes[j] + copysign(p->l1[j], p->x[j])) > 1e-6 * p->l1[j]);
-        p->finished = !violated || !(gain > p->negligible);
+        ledger l = {0};
+        for (int left = round ? LATER_SWEEPS : FIRST_SWEEPS; left;)
+            left = sweep(p, &l) ? left - 1 : 0;
+        if ((p->finished = l.gain <= p->negligible && is_settled(p, 1e-10)))
+            break;
+        status = fg_interrupted() ? FG_INTERRUPTED : descend_face(p, &f, &l);
+        bool stalled = !(l.gain > p->negligible);
+        p->finished = is_settled(p, 1e-6) || (stalled && f.fresh);
+        f.count *= !stalled; /* only a fresh factor is believed when it finds no gain */
     }
     fg_release(&arena);
     return status;

@@ -4,8 +4,8 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
 cdef extern from "fastgd.h" nogil:
     void fg_set_blas(void *dgemm, void *dgemv, c_bool wide)
-    fg_status fg_cholesky(double *A, int64_t size, double tolerance, const double *priority, int64_t *order,
-                          int64_t *rank)
+    fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance, const double *priority,
+                          int64_t *order, int64_t *rank)
     fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, c_bool transposed, double *B,
                                   int64_t count)
     fg_status fg_reflect(double *A, int64_t rows, int64_t columns, int64_t *order, double *diagonal)
@@ -51,7 +51,7 @@ def cholesky(double[:, ::1] A not None, double tolerance, const double[::1] prio
     order = np.empty(size, np.int64)
     cdef int64_t[::1] places = order
     with nogil:
-        status = fg_cholesky(&A[0, 0], size, tolerance, priorities, &places[0], &rank)
+        status = fg_cholesky(&A[0, 0], size, size, tolerance, priorities, &places[0], &rank)
     check(status)
     return order, rank
 

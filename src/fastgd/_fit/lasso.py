@@ -45,8 +45,11 @@ class Lasso:
         multiplying = count > 0.75 * len(self.columns) > 0
         if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):
             passes = risk.newton_passes(self.sampler.rows_for(len(movable) + 1), len(movable) + 1)
-            if passes > 24:
+            # Even on independent columns, proximal gradients need about 80 / log(rows / columns) passes.
+            square = risk.spec.loss == "squared" and passes * math.log(risk.totals.rows / (len(movable) + 1)) < 60
+            if passes > 24 and not square:
                 raise TooMany(passes)
+            wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
         wanted = min(wanted, self.most // risk.spec.outputs)
         chosen = np.sort(np.argpartition(-pull, wanted - 1)[:wanted])
         # On nearly degenerate problems, columns that were just dropped would come back at every other step.
