@@ -10,7 +10,7 @@
 #include "kernels/linear/outer.h"
 #include "kernels/linear/vectors.h"
 
-enum { BLOCK = 96, TASK_FLOPS = 1 << 29, CHUNK_FLOPS = 1 << 18, MAX_CHUNKS = 32 };
+enum { BLOCK = 96, COLLECTED = 32, TASK_FLOPS = 1 << 29, CHUNK_FLOPS = 1 << 18, MAX_CHUNKS = 32 };
 
 typedef struct {
     double *staged, *values;
@@ -22,7 +22,8 @@ typedef struct {
     fg_gram_request request;
     int64_t size, stride, area;
     fg_slicing plan;
-    double *partials;
+    double *partials, *G;
+    int64_t G_stride;
     scratch *scratch;
 } job;
 
@@ -120,8 +121,8 @@ static void run_slice(void *context, fg_slice slice, int worker)
     const job *work = context;
     int64_t first = slice.first, end = slice.end;
     fg_triangle G = {work->partials + slice.chunk * work->area, work->size, work->stride, slice.band, work->plan.bands};
-    if (slice.round == 0 && G.bands == 1)
-        memset(G.values, 0, (size_t)work->area * sizeof(double));
+    if (slice.round == 0)
+        fg_outer()->clear(&G);
     for (selection chosen; first < end;) {
         first = select_rows(&work->request, first, end, &chosen);
         if (listed(&work->request))
@@ -161,25 +162,26 @@ static int64_t *positions_of(const fg_gram_request *request, fg_arena *arena)
     return positions;
 }
 
-static void collect(const job *work, double *G, int64_t stride)
+/* Adds up the chunks' copies of some rows of the upper triangle, and writes them and their mirror image. */
+static void collect(void *context, int64_t number, int worker)
 {
-    enum { TILE = 16 };
-    int64_t size = work->size;
-    for (int64_t i = 0; i < size; i++) {
+    (void)worker;
+    const job *work = context;
+    int64_t size = work->size, top = number * COLLECTED, end = fg_min(top + COLLECTED, size);
+    for (int64_t i = top; i < end; i++) {
         double *row = work->partials + i * work->stride + i;
         for (int64_t chunk = 1; chunk < work->plan.chunks; chunk++)
             fg_vectors()->add(row, 1, row + chunk * work->area, size - i);
-        memcpy(G + i * stride + i, row, (size_t)(size - i) * sizeof(double));
+        memcpy(work->G + i * work->G_stride + i, row, (size_t)(size - i) * sizeof(double));
     }
-    for (int64_t left = 0; left < size; left += TILE)
-        for (int64_t i = left; i < size; i++)
-            for (int64_t j = left; j < fg_min(left + TILE, i); j++)
-                G[i * stride + j] = G[j * stride + i];
+    for (int64_t j = top; j < size; j++)
+        for (int64_t i = top; i < fg_min(end, j); i++)
+            work->G[j * work->G_stride + i] = work->partials[i * work->stride + j];
 }
 
 fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
 {
-    job work = {.request = *request, .size = fg_gram_size(request)};
+    job work = {.request = *request, .size = fg_gram_size(request), .G = G, .G_stride = stride};
     /* An odd number of cache lines per row spreads a column over all of the cache's sets. */
     work.stride = fg_round_up(work.size, FG_OUTER_PAD) | FG_OUTER_PAD;
     work.area = fg_round_up(work.size, FG_OUTER_PAD) * work.stride;
@@ -189,8 +191,7 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
     fg_arena arena = {0};
     if (request->X.layout == FG_SPARSE && request->view.columns)
         work.request.view.positions = positions_of(request, &arena);
-    work.partials =
-        (work.plan.bands > 1 ? fg_take_zeros : fg_take)(&arena, work.plan.chunks * work.area, sizeof(double));
+    work.partials = fg_take(&arena, work.plan.chunks * work.area, sizeof(double));
     work.scratch = fg_take(&arena, workers, sizeof(scratch));
     for (int worker = 0; !arena.failed && worker < workers; worker++)
         work.scratch[worker] = (scratch){
@@ -200,7 +201,8 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
 
     fg_status status = arena.failed ? FG_NO_MEMORY : fg_each_slice(&work.plan, workers, run_slice, &work);
     if (!status)
-        collect(&work, G, stride);
+        status = fg_parallel_for(fg_ceil_div(work.size, COLLECTED), fg_workers(work.plan.chunks * work.area >> 15),
+                                 collect, &work);
     fg_release(&arena);
     return status;
 }

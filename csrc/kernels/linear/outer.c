@@ -4,7 +4,8 @@
 
 #include "simd/vector.h"
 
-enum { HEIGHT = 4, VECTORS = 3, PANEL = VECTORS * DOUBLES };
+enum { HEIGHT = 4, VECTORS = 3, PANEL = VECTORS * DOUBLES, STRIP = 256 };
+enum { LINE = FG_OUTER_PAD }; /* a band has this many rows of G at a time, so it reads whole cache lines of A */
 
 FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, int64_t left, int vectors, double *G)
 {
@@ -22,20 +23,34 @@ FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, 
         }
 }
 
+/* The band's rows of G from `first` to `end`, whose columns of A stay in the L2 cache. */
+static void strip(const double *A, int64_t rows, const fg_triangle *G, int64_t first, int64_t end)
+{
+    for (int64_t panel = first / PANEL * PANEL; panel < G->size; panel += PANEL) {
+        int64_t right = fg_min(panel + PANEL, G->size);
+        for (int64_t line = first; line < fg_min(right, end); line += G->bands * LINE)
+            for (int64_t top = line; top < fg_min(right, line + LINE); top += HEIGHT) {
+                int64_t left = fg_max(panel, top / DOUBLES * DOUBLES), vectors = fg_ceil_div(right - left, DOUBLES);
+                if (vectors == 3)
+                    tile(A, rows, G->stride, top, left, 3, G->values);
+                else if (vectors == 2)
+                    tile(A, rows, G->stride, top, left, 2, G->values);
+                else
+                    tile(A, rows, G->stride, top, left, 1, G->values);
+            }
+    }
+}
+
 static void dense(const double *A, int64_t rows, const fg_triangle *G)
 {
-    for (int64_t panel = 0; panel < G->size; panel += PANEL) {
-        int64_t right = fg_min(panel + PANEL, G->size);
-        for (int64_t top = G->band * HEIGHT; top < right; top += G->bands * HEIGHT) {
-            int64_t left = fg_max(panel, top / DOUBLES * DOUBLES), vectors = fg_ceil_div(right - left, DOUBLES);
-            if (vectors == 3)
-                tile(A, rows, G->stride, top, left, 3, G->values);
-            else if (vectors == 2)
-                tile(A, rows, G->stride, top, left, 2, G->values);
-            else
-                tile(A, rows, G->stride, top, left, 1, G->values);
-        }
-    }
+    for (int64_t first = G->band * LINE; first < G->size; first += G->bands * STRIP)
+        strip(A, rows, G, first, first + G->bands * STRIP);
+}
+
+static void clear(const fg_triangle *G)
+{
+    for (int64_t line = G->band * LINE; line < G->size; line += G->bands * LINE)
+        memset(G->values + line * G->stride, 0, (size_t)(LINE * G->stride) * sizeof(double));
 }
 
 static void sparse(const int64_t *positions, const double *values, int64_t count, double weight, const fg_triangle *G)
@@ -44,7 +59,7 @@ static void sparse(const int64_t *positions, const double *values, int64_t count
     for (int64_t a = 1; a < count; a++)
         sorted &= positions[a - 1] < positions[a];
     for (int64_t a = 0; a < count; a++) {
-        if (G->bands > 1 && (uint32_t)(positions[a] / HEIGHT) % (uint32_t)G->bands != G->band)
+        if (G->bands > 1 && (uint32_t)(positions[a] / LINE) % (uint32_t)G->bands != G->band)
             continue;
         double scaled = weight * values[a], *row = G->values + positions[a] * G->stride;
         for (int64_t b = sorted ? a : 0; b < count; b++) /* out of order, both triangles get every pair */
@@ -74,4 +89,4 @@ static int64_t compress(const double *row, int64_t size, int64_t *positions, dou
     return count;
 }
 
-const fg_outer_kernels FG_TABLE = {dense, sparse, compress};
+const fg_outer_kernels FG_TABLE = {clear, dense, sparse, compress};

@@ -13,6 +13,7 @@ typedef struct {
 } fg_triangle;
 
 typedef struct {
+    void (*clear)(const fg_triangle *G);
     /* Adds to the upper triangle, and leaves junk below it. A has G's stride. */
     void (*dense)(const double *A, int64_t rows, const fg_triangle *G);
     /* The same for one row given as a list, times `weight`. */
