@@ -103,6 +103,18 @@ def test_files_of_format_1_still_open():
         assert_allclose(learner.update(np.ones((2, width)), [1, 0]), expected, rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("name", "width", "expected"),
+    [
+        ("online-classes-1", 2, [-0.884046620500739, -1.1348807417024518, -1.4690278973209208]),
+        ("online-wide-classes-1", 513, [-1.686981503391582, -1.3206692652897136, -1.3634595965229186]),
+    ],
+)
+def test_learners_of_several_classes_resume_from_format_1(isa, name, width, expected):
+    X = np.tile(np.arange(width) < 2, (2, 1))
+    assert_allclose(fastgd.load(SAVED / f"{name}.fastgd").update(X, [1, 0])[1, :3], expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize("name", ["model-1", "online-1"])
 def test_any_damage_is_refused(name, tmp_path):
     whole, path = (SAVED / f"{name}.fastgd").read_bytes(), tmp_path / "damaged"

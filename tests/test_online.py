@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastgd
 
 
-def learner_for(loss, d, **options):
+def learner_for(loss, d, classes=3, **options):
     return fastgd.Online(
-        d, loss.replace("softmax", "logistic"), classes=[0, 1, 2] if loss == "softmax" else None, **options
+        d, loss.replace("softmax", "logistic"), classes=range(classes) if loss == "softmax" else None, **options
     )
 
 
@@ -39,16 +39,27 @@ def test_batches_storage_and_resuming_change_nothing(isa, loss, options, d, tmp_
 
 @pytest.mark.parametrize("d", [9, 520])
 @pytest.mark.parametrize("options", [{}, {"l2": 0.01, "l1": 0.001}])
-@pytest.mark.parametrize("loss", ["squared", "softmax"])
-def test_a_long_stream_of_full_and_empty_rows_can_be_cut_anywhere(isa, loss, options, d, rng):
-    X, y, _, _ = problem(loss, 2000, d)
+@pytest.mark.parametrize(("loss", "classes"), [("squared", 0), ("softmax", 3), ("softmax", 11)])
+def test_a_long_stream_of_full_and_empty_rows_can_be_cut_anywhere(isa, loss, classes, options, d, rng):
+    X, y, _, _ = problem(loss, 2000, d, classes=classes)
     X = X * (rng.random(X.shape) < rng.choice([0, 0.02, 0.12, 0.13, 1], (len(X), 1)))
-    whole, cut = learner_for(loss, d, **options), learner_for(loss, d, **options)
+    whole, cut = learner_for(loss, d, classes, **options), learner_for(loss, d, classes, **options)
     expected = whole.update(X, y)
     for number, rows in enumerate(np.split(np.arange(2000), np.unique(rng.integers(1, 2000, 60)))):
         assert_allclose(cut.model.decision_function(X[rows])[0], expected[rows[0]], atol=1e-10)
         assert_array_equal(cut.update([np.asarray, sp.csr_array][number % 2](X[rows]), y[rows]), expected[rows])
     assert pickle.dumps(cut) == pickle.dumps(whole)
+
+
+@pytest.mark.parametrize("options", [{}, {"l2": 0.01, "l1": 0.001}])
+@pytest.mark.parametrize("classes", [6, 8, 21])
+def test_the_order_of_many_classes_changes_nothing(isa, classes, options, rng):
+    X = np.pad(rng.standard_t(3, (2500, 40)) * (rng.random((2500, 40)) < 0.3), [(0, 0), (0, 500)])
+    y, order = (X @ rng.normal(size=(540, classes))).argmax(axis=1), rng.permutation(classes)
+    first, second = (learner_for("softmax", 540, classes, **options) for _ in range(2))
+    assert_allclose(second.update(X, order[y])[:, order], first.update(X, y), atol=1e-10)
+    assert_allclose(second.model.coef[order], first.model.coef, atol=1e-10)
+    assert first.model.coef.any(axis=1).all()
 
 
 @pytest.mark.parametrize("d", [3, 600])

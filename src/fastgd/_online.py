@@ -105,7 +105,7 @@ class Online:
                 "classes": self._classes,
                 "negative": self._negative,
                 "feature_names": None if self._names is None else list(self._names),
-                "columns": self._learner.columns.copy(),
+                "columns": self._learner.columns(),
                 "totals": self._learner.totals.copy(),
             }
 

@@ -40,7 +40,8 @@ FG_INLINE void exchange(fg_home at, const int64_t *columns, fg_example row, bool
 FG_INLINE void exchange_any(fg_home at, const int64_t *columns, const fg_example *row, bool back)
 {
     int64_t least = fg_learner_fields(1);
-    if (at.down == 1 && at.fields == least) /* as constants, so that the loop over fields unrolls */
+    if (at.down == 1 && at.fields == least &&
+        at.across == least) /* as constants, so that the loop over fields unrolls */
         exchange((fg_home){at.values, least, least, 1}, columns, *row, back);
     else
         exchange(at, columns, *row, back);

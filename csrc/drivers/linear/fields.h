@@ -9,6 +9,12 @@ typedef struct {
     int64_t fields, across, down;
 } fg_home;
 
+/* The state of a learner that is not centred. */
+FG_INLINE fg_home fg_records(const fg_learner_state *state, int64_t outputs)
+{
+    return (fg_home){state->columns, fg_learner_fields(outputs), fg_learner_fields(outputs), 1};
+}
+
 /* `columns` lists those of the row, or is NULL for those from 0 on. */
 void fg_fetch_fields(fg_home from, const int64_t *columns, const fg_example *row);
 void fg_return_fields(fg_home to, const int64_t *columns, const fg_example *row);

@@ -11,6 +11,9 @@
 #include "kernels/linear/products.h"
 #include "kernels/linear/stage.h"
 
+/* With this many outputs, a listed row's vectors run across them: see fg_example. */
+enum { MANY_OUTPUTS = 6 };
+
 static fg_status check_values(const fg_matrix *X)
 {
     double squares[256], sum = 0;
@@ -23,11 +26,6 @@ static fg_status check_values(const fg_matrix *X)
             return FG_INTERRUPTED;
     }
     return sum ? FG_BAD_INPUT : FG_OK;
-}
-
-static fg_home stored_by_columns(const fg_learner_state *state, int64_t outputs)
-{
-    return (fg_home){state->columns, fg_learner_fields(outputs), fg_learner_fields(outputs), 1};
 }
 
 static bool has_more_nonzeros(const double *x, int64_t count, int64_t limit)
@@ -59,14 +57,21 @@ static int64_t stored_in(const fg_matrix *X, int64_t i)
     return entries.end - entries.begin;
 }
 
-static void prefetch_columns(const fg_matrix *X, int64_t i, fg_home at)
+/* Of row i, if there is one. It also fills `count` places of `coming` with their records. */
+static void prefetch_columns(const fg_matrix *X, int64_t i, fg_home at, double **coming, int64_t count)
 {
-    fg_span entries = fg_line(&X->pattern, X->pattern.wide, i);
-    for (int64_t e = entries.begin; e < entries.end; e++) {
-        const double *stored = at.values + fg_index(&X->pattern, X->pattern.wide, e) * at.across;
+    fg_span entries =
+        X->layout == FG_SPARSE && i < X->rows ? fg_line(&X->pattern, X->pattern.wide, i) : (fg_span){0, 0};
+    int64_t j = 0;
+    for (int64_t e = entries.begin; e < entries.end; e++, j++) {
+        double *stored = at.values + fg_index(&X->pattern, X->pattern.wide, e) * at.across;
         __builtin_prefetch(stored);
         __builtin_prefetch(stored + at.fields - 1);
+        if (j < count)
+            coming[j] = stored;
     }
+    for (; j < count; j++)
+        coming[j] = at.values;
 }
 
 static fg_example take_example(fg_arena *arena, int64_t count, int64_t outputs, double *fields)
@@ -90,8 +95,12 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
     fg_example whole = take_example(&arena, any_whole * X->columns, outputs, state->centred ? state->columns : NULL);
     fg_example list = take_example(&arena, longest, outputs, NULL);
     int64_t *columns = fg_take(&arena, list.stride, sizeof(int64_t));
-    /* From the first whole row to the end of the batch, the fields live in `whole`. */
-    const fg_home stored = stored_by_columns(state, outputs), spread = {whole.fields, stored.fields, 1, whole.stride};
+    bool across = outputs >= MANY_OUTPUTS;
+    list.records = across ? fg_take(&arena, longest, sizeof(double *)) : NULL;
+    list.coming = across ? fg_take(&arena, longest, sizeof(double *)) : NULL;
+    /* From the first whole row on, the fields live in `whole`, until the batch ends or a row needs their records. */
+    const fg_home stored = fg_records(state, outputs), spread = {whole.fields, stored.fields, 1, whole.stride};
+    const fg_home home = {stored.values, across ? FG_COLUMN_FIELDS : stored.fields, stored.across, 1};
     bool moved = false;
 
     fg_status status = arena.failed ? FG_NO_MEMORY : check_values(X);
@@ -106,9 +115,15 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
                                   : list_nonzeros(X, i, longest, columns, list.x);
             list.stride = fg_round_up(list.count, 8);
             memset(list.x + list.count, 0, (size_t)(list.stride - list.count) * sizeof(double));
-            fg_fetch_fields(moved ? spread : stored, columns, &list);
-            if (X->layout == FG_SPARSE && !moved && i + 1 < X->rows)
-                prefetch_columns(X, i + 1, stored);
+            if (across && moved) {
+                fg_return_fields(stored, NULL, &whole);
+                moved = false;
+            }
+            for (int64_t j = 0; across && j < list.count; j++)
+                list.records[j] = stored.values + columns[j] * stored.across;
+            fg_fetch_fields(moved ? spread : home, columns, &list);
+            if (!moved)
+                prefetch_columns(X, i + 1, home, list.coming, across * list.count);
         } else if (!state->centred && !moved) {
             fg_fetch_fields(stored, NULL, &whole);
             moved = true;
@@ -120,7 +135,7 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
             row->margins[c] = batch->offsets ? batch->offsets[i * outputs + c] : 0;
         fg_learner()->learn(batch, state, row, fg_losses());
         if (row == &list)
-            fg_return_fields(moved ? spread : stored, columns, &list);
+            fg_return_fields(moved ? spread : home, columns, &list);
         if (i % every == every - 1 && fg_interrupted())
             status = FG_INTERRUPTED;
     }
@@ -128,31 +143,4 @@ fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, doubl
         fg_return_fields(stored, NULL, &whole);
     fg_release(&arena);
     return status;
-}
-
-fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, const int64_t *columns, double *w)
-{
-    enum { SOME = 256 };
-    int64_t count = shape->X.columns, fields = fg_learner_fields(shape->outputs);
-    double x[SOME];
-    fg_arena arena = {0};
-    double *room = fg_take(&arena, fields * SOME, sizeof(double));
-    for (int64_t c = 0; room && c < shape->outputs; c++)
-        w[c * (count + 1) + count] = fg_learner()->intercept(state->totals, c);
-    for (int64_t first = 0; room && first < count; first += SOME) {
-        fg_example row = {x, state->columns + first, fg_min(SOME, count - first), .stride = state->stride};
-        if (!state->centred) {
-            fg_home at = stored_by_columns(state, shape->outputs);
-            at.values += columns ? 0 : first * at.across;
-            row.fields = room;
-            row.stride = fg_round_up(row.count, 8);
-            fg_fetch_fields(at, columns ? columns + first : NULL, &row);
-        }
-        for (int64_t c = 0; c < shape->outputs; c++) {
-            w[c * (count + 1) + count] += fg_learner()->coefficients(shape, state, &row, c);
-            memcpy(w + c * (count + 1) + first, x, (size_t)row.count * sizeof(double));
-        }
-    }
-    fg_release(&arena);
-    return room ? FG_OK : FG_NO_MEMORY;
 }

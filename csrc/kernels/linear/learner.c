@@ -31,10 +31,40 @@ enum { PERIOD = 32 };
 
 static const vdouble ZERO = {0};
 
-FG_INLINE double *field(const fg_example *row, int64_t output, int which)
+/* The outputs that are learned together: one, whose vectors run along the columns, or `across` one vector. */
+typedef struct {
+    bool across;
+    int64_t first, count, of;
+} group;
+
+FG_INLINE group group_at(bool across, int64_t first, int64_t outputs)
 {
-    return row->fields + (FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * output + which) * row->stride;
+    return (group){across, first, across ? fg_min(DOUBLES, outputs - first) : 1, outputs};
 }
+
+FG_INLINE int64_t columns_at_once(group g) { return g.across ? 1 : DOUBLES; }
+
+FG_INLINE double *field(const fg_example *row, group g, int which, int64_t j)
+{
+    int64_t f = FG_COLUMN_FIELDS + which * g.of + g.first;
+    return g.across ? row->records[j] + f : row->fields + f * row->stride + j;
+}
+
+FG_INLINE vdouble get(const fg_example *row, group g, int which, int64_t j)
+{
+    return g.across && g.count < DOUBLES ? vload_some(field(row, g, which, j), g.count)
+                                         : vload(field(row, g, which, j));
+}
+
+FG_INLINE void put(const fg_example *row, group g, int which, int64_t j, vdouble v)
+{
+    vstore_some(field(row, g, which, j), v, g.across ? g.count : DOUBLES);
+}
+
+/* From an array with one value per column, or per output of the group; and the sum over columns for one output. */
+FG_INLINE vdouble by_column(group g, const double *values) { return g.across ? vsplat(*values) : vload(values); }
+FG_INLINE vdouble by_output(group g, const double *values) { return g.across ? vload(values) : vsplat(*values); }
+FG_INLINE double total(group g, vdouble sums, int64_t output) { return g.across ? sums[output] : vsum(sums); }
 
 FG_INLINE vdouble vsqrt(vdouble v)
 {
@@ -91,35 +121,36 @@ FG_INLINE double see_target(const fg_problem *problem, const tuning *tuned, doub
 
 /* What the columns' fields say of a row before it is learned. */
 typedef struct {
-    double product; /* with the coefficients */
-    double reach;   /* Σ rate · x² */
-    bool unusual;   /* whether some x², times `alarm`, is over its column's Σx² */
+    vdouble products; /* with the coefficients */
+    vdouble reaches;  /* Σ rate · x² */
+    bool unusual;     /* whether some x², times `alarm`, is over its column's Σx²; first group only */
 } glance;
 
 /* With `centre`, it first takes the columns' means from the row, and moves them by that `share` of what is left. */
-FG_INLINE glance look(const fg_problem *problem, bool penalty, double weight, const fg_example *row, int64_t c,
+FG_INLINE glance look(const fg_problem *problem, bool penalty, double weight, const fg_example *row, group g,
                       bool centre, double share, double alarm)
 {
     enum { CHAINS = DOUBLES < 8 ? 2 : 1 };
     double *means = row->fields + FG_MEAN * row->stride, *squares = row->fields + FG_SQUARES * row->stride;
-    const double *coefficients = field(row, c, FG_UNPENALISED), *rates = field(row, c, FG_RATE);
+    const int chains = g.across ? 1 : CHAINS;
     vdouble products[CHAINS] = {{0}}, reaches[CHAINS] = {{0}}, excess = ZERO;
-    for (int64_t first = 0; first < row->count; first += CHAINS * DOUBLES)
-        FG_UNROLLED (int chain = 0; chain < CHAINS; chain++) {
+    for (int64_t first = 0; first < row->count; first += chains * columns_at_once(g))
+        FG_UNROLLED (int chain = 0; chain < chains; chain++) {
             int64_t j = first + chain * DOUBLES;
-            vdouble x = vload(row->x + j);
+            vdouble x = by_column(g, row->x + j);
             if (centre) {
                 vdouble mean = vload(means + j);
                 vstore(row->x + j, x -= mean);
                 vstore(means + j, mean + share * x);
             }
-            vdouble u = vload(coefficients + j), rate = vload(rates + j);
+            vdouble u = get(row, g, FG_UNPENALISED, j), rate = get(row, g, FG_RATE, j);
             products[chain] += x * (penalty ? penalised(problem, weight, u, rate) : u);
             reaches[chain] += x * x * rate;
-            excess = vmax(excess, alarm * (x * x) - vload(squares + j));
+            if (!g.first)
+                excess = vmax(excess, alarm * (x * x) - by_column(g, squares + j));
         }
-    return (glance){vsum(CHAINS > 1 ? products[0] + products[CHAINS - 1] : products[0]),
-                    vsum(CHAINS > 1 ? reaches[0] + reaches[CHAINS - 1] : reaches[0]), vlane_bits(excess > 0)};
+    return (glance){CHAINS > 1 ? products[0] + products[CHAINS - 1] : products[0],
+                    CHAINS > 1 ? reaches[0] + reaches[CHAINS - 1] : reaches[0], vlane_bits(excess > 0)};
 }
 
 /* Takes the deviations `kept` · x into the columns' scales, leaves 1 / scale in row->room, and returns the row's
@@ -135,12 +166,12 @@ FG_INLINE double renew_scales(const fg_example *row, int64_t outputs, double wei
         vstore(squares + j, square);
         /* When a scale more than doubles, what was learned on the old one would be far too large. */
         vdouble inverse = ratio(absolute, square), twice_old = 2 * inverse * old_square;
-        vmask jumped = twice_old < old_absolute;
-        for (int64_t c = 0; FG_UNLIKELY(vlane_bits(jumped)) && c < outputs; c++) {
-            double *u = field(row, c, FG_UNPENALISED) + j;
-            *shrunk = true;
-            vstore(u, vselect(jumped, vload(u) * twice_old / old_absolute, vload(u)));
-        }
+        for (unsigned jumped = vlane_bits(twice_old < old_absolute); FG_UNLIKELY(jumped); jumped &= jumped - 1)
+            for (int64_t c = 0, lane = __builtin_ctz(jumped); c < outputs; c++) {
+                double *u = field(row, group_at(row->records, c, outputs), FG_UNPENALISED, j + lane);
+                *u = *u * twice_old[lane] / old_absolute[lane];
+                *shrunk = true;
+            }
         vstore(row->room + j, inverse);
         length += (x * inverse) * (x * inverse);
     }
@@ -148,58 +179,79 @@ FG_INLINE double renew_scales(const fg_example *row, int64_t outputs, double wei
 }
 
 typedef struct {
-    double step, slope, curvature; /* the last two are weighted */
-    double weight_before, kept, reach, rarity;
+    double step, weight_before, kept, rarity;
     bool renew; /* if so, row->room holds 1 / scale */
     const tuning *tuned;
+    double slopes[DOUBLES], curvatures[DOUBLES], reaches[DOUBLES]; /* per output of a group; the first two weighted */
 } lesson;
 
-/* Sets the rates that hold once the row's slope is counted, without changing a coefficient, and returns the reach. */
-FG_INLINE double renew_rates(const fg_problem *problem, bool penalty, const fg_example *row, int64_t c, lesson by,
-                             double prior)
+/* Sets the rates that hold once the row's slope is counted, without changing a coefficient, and returns the reaches.
+ * Outputs whose `prior` is negative keep theirs. */
+FG_INLINE vdouble renew_rates(const fg_problem *problem, bool penalty, const fg_example *row, group g, const lesson *by,
+                              vdouble prior)
 {
-    double *u = field(row, c, FG_UNPENALISED), *rates = field(row, c, FG_RATE), slope = by.kept * by.slope;
-    double step = by.tuned == &SPARSE ? by.step * sqrt(sqrt(prior)) : by.step;
-    vdouble reach = ZERO;
-    for (int64_t j = 0; j < row->count; j += DOUBLES) {
-        vdouble x = vload(row->x + j), square = vload(field(row, c, FG_SLOPE_SQUARES) + j) + (slope * x) * (slope * x);
-        vdouble inverse = vload(row->room + j), squared = inverse * inverse, root = vsqrt(square * squared + prior);
-        vdouble rate = ratio(step * squared, by.tuned == &SPARSE ? root * vsqrt(root) : root);
+    vdouble step = by->tuned == &SPARSE ? by->step * vsqrt(vsqrt(prior)) : vsplat(by->step);
+    vdouble slope = by->kept * by_output(g, by->slopes), reach = ZERO;
+    bool some = g.across && vlane_bits(prior < 0);
+    for (int64_t j = 0; j < row->count; j += columns_at_once(g)) {
+        vdouble x = by_column(g, row->x + j), square = get(row, g, FG_SLOPE_SQUARES, j) + (slope * x) * (slope * x);
+        vdouble inverse = by_column(g, row->room + j), squared = inverse * inverse,
+                root = vsqrt(square * squared + prior);
+        vdouble rate = ratio(step * squared, by->tuned == &SPARSE ? root * vsqrt(root) : root);
+        if (FG_UNLIKELY(some))
+            rate = vselect(prior < 0, get(row, g, FG_RATE, j), rate);
         if (penalty) {
-            vdouble w = penalised(problem, by.weight_before, vload(u + j), vload(rates + j));
-            vstore(u + j, w + (vload(u + j) - w) * ratio(rate, vload(rates + j)));
+            vdouble u = get(row, g, FG_UNPENALISED, j), old = get(row, g, FG_RATE, j);
+            vdouble w = penalised(problem, by->weight_before, u, old);
+            put(row, g, FG_UNPENALISED, j, w + (u - w) * ratio(rate, old));
         }
-        vstore(rates + j, rate);
+        put(row, g, FG_RATE, j, rate);
         reach += rate * x * x;
+        for (int at = 0; g.across && at < FG_OUTPUT_FIELDS * DOUBLES; at += 8) /* while the roots take their time */
+            __builtin_prefetch(row->coming[j] + FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * g.first + at);
     }
-    return vsum(reach);
+    return reach;
 }
 
-FG_INLINE void move_output(const fg_problem *problem, bool penalty, double *totals, const fg_example *row, int64_t c,
-                           lesson by)
+FG_INLINE void move_group(const fg_problem *problem, bool penalty, double *totals, const fg_example *row, group g,
+                          lesson *by)
 {
-    double *own = totals + FG_TOTALS + FG_INTERCEPT_FIELDS * c, all = own[FG_BIAS_SQUARES] += by.slope * by.slope;
-    double bias_rate = problem->intercept && all > 0 ? by.tuned->bias * by.step / sqrt(all) : 0;
-    if (FG_UNLIKELY(by.renew || by.rarity * by.slope * by.slope > all)) {
-        if (!by.renew)
-            renew_scales(row, 0, 0, 0, NULL); /* only for their inverses */
-        by.reach = renew_rates(problem, penalty, row, c, by, by.tuned->prior * all / totals[FG_ROWS]);
+    double *own = totals + FG_TOTALS + FG_INTERCEPT_FIELDS * g.first, priors[DOUBLES] = {0}, moves[DOUBLES] = {0};
+    bool renew = false;
+    for (int64_t c = 0; c < g.count; c++) {
+        double square = by->slopes[c] * by->slopes[c], all = own[FG_INTERCEPT_FIELDS * c + FG_BIAS_SQUARES] += square;
+        priors[c] = -1;
+        if (FG_UNLIKELY(by->renew || by->rarity * square > all)) {
+            priors[c] = by->tuned->prior * all / totals[FG_ROWS];
+            renew = true;
+        }
     }
-    /* The step that would result if the slope were taken where it ends. It cannot overshoot the row. */
-    double move = by.slope / (1 + by.curvature * (by.kept * by.kept * by.reach + bias_rate));
-    own[FG_BIAS] -= bias_rate * move;
-    double *u = field(row, c, FG_UNPENALISED), *squares = field(row, c, FG_SLOPE_SQUARES), slope = by.kept * by.slope;
-    const double *rates = field(row, c, FG_RATE);
-    for (int64_t j = 0; j < row->count; j += DOUBLES) {
-        vdouble x = vload(row->x + j);
-        vstore(squares + j, vload(squares + j) + (slope * x) * (slope * x));
-        vstore(u + j, vload(u + j) - by.kept * move * (vload(rates + j) * x));
+    if (FG_UNLIKELY(renew)) {
+        if (!by->renew)
+            renew_scales(row, 0, 0, 0, NULL); /* only for their inverses */
+        vdouble reaches = renew_rates(problem, penalty, row, g, by, by_output(g, priors));
+        for (int64_t c = 0; c < g.count; c++)
+            by->reaches[c] = total(g, reaches, c);
+    }
+    for (int64_t c = 0; c < g.count; c++, own += FG_INTERCEPT_FIELDS) {
+        double all = own[FG_BIAS_SQUARES];
+        double bias_rate = problem->intercept && all > 0 ? by->tuned->bias * by->step / sqrt(all) : 0;
+        /* The step that would result if the slope were taken where it ends. It cannot overshoot the row. */
+        moves[c] = by->slopes[c] / (1 + by->curvatures[c] * (by->kept * by->kept * by->reaches[c] + bias_rate));
+        own[FG_BIAS] -= bias_rate * moves[c];
+    }
+    vdouble slope = by->kept * by_output(g, by->slopes), move = by->kept * by_output(g, moves);
+    for (int64_t j = 0; j < row->count; j += columns_at_once(g)) {
+        vdouble x = by_column(g, row->x + j), rate = get(row, g, FG_RATE, j);
+        vdouble u = get(row, g, FG_UNPENALISED, j), square = get(row, g, FG_SLOPE_SQUARES, j);
+        put(row, g, FG_SLOPE_SQUARES, j, square + (slope * x) * (slope * x));
+        put(row, g, FG_UNPENALISED, j, u - move * (rate * x));
     }
 }
 
-/* The last three are those of the problem and the state, given apart so that they can be constants. */
+/* The last four are those of the problem, the state and the row, given apart so that they can be constants. */
 FG_INLINE void learn_with(const fg_problem *problem, const fg_learner_state *state, const fg_example *row,
-                          const fg_loss_kernels *losses, bool penalty, int64_t outputs, bool centred)
+                          const fg_loss_kernels *losses, bool penalty, int64_t outputs, bool centred, bool across)
 {
     double *totals = state->totals, before = totals[FG_RELATIVE_WEIGHT], rows = totals[FG_ROWS] + 1;
     double *z = row->room + row->stride, *curvatures = z + 8 * outputs, *reaches = curvatures + 2 * outputs;
@@ -211,14 +263,17 @@ FG_INLINE void learn_with(const fg_problem *problem, const fg_learner_state *sta
      * at most about as much as all earlier rows. */
     double rarity = rows > PERIOD * PERIOD ? sqrt(rows) : PERIOD;
     bool centre = centred && problem->intercept, shrunk = false, unusual = rarity * weight > before;
-    for (int64_t c = 0; c < outputs; c++) {
-        glance seen = centre && c == 0 ? look(problem, penalty, before, row, c, true, share, rarity * weight)
-                                       : look(problem, penalty, before, row, c, false, 0, rarity * weight);
-        z[8 * c] = row->margins[c];
-        z[8 * c + 1] = seen.product;
-        reaches[c] = seen.reach;
+    for (group g = group_at(across, 0, outputs); g.first < outputs; g = group_at(across, g.first + g.count, outputs)) {
+        glance seen = g.first  ? look(problem, penalty, before, row, g, false, 0, 0)
+                      : centre ? look(problem, penalty, before, row, g, true, share, rarity * weight)
+                               : look(problem, penalty, before, row, g, false, 0, rarity * weight);
         unusual |= seen.unusual;
-        row->margins[c] += seen.product + intercept(totals, c);
+        for (int64_t c = g.first; c < g.first + g.count; c++) {
+            z[8 * c] = row->margins[c];
+            z[8 * c + 1] = total(g, seen.products, c - g.first);
+            reaches[c] = total(g, seen.reaches, c - g.first);
+            row->margins[c] += z[8 * c + 1] + intercept(totals, c);
+        }
     }
     if (!(row->weight > 0))
         return;
@@ -236,33 +291,44 @@ FG_INLINE void learn_with(const fg_problem *problem, const fg_learner_state *sta
         totals[FG_LENGTHS] += stands_for * share * (length - totals[FG_LENGTHS]);
     }
     double signal = 0;
-    for (int64_t c = 0; c < outputs; c++) {
-        double part = kept * (shrunk ? look(problem, penalty, before, row, c, false, 0, 0).product : z[8 * c + 1]);
-        z[8 * c] += part + intercept(totals, c);
-        signal += fabs(part) / (double)outputs;
+    for (group g = group_at(across, 0, outputs); g.first < outputs; g = group_at(across, g.first + g.count, outputs)) {
+        vdouble anew = shrunk ? look(problem, penalty, before, row, g, false, 0, 0).products : ZERO;
+        for (int64_t c = g.first; c < g.first + g.count; c++) {
+            double part = kept * (shrunk ? total(g, anew, c - g.first) : z[8 * c + 1]);
+            z[8 * c] += part + intercept(totals, c);
+            signal += fabs(part) / (double)outputs;
+        }
     }
     double cap = 20 * unit + 4 * totals[FG_SIGNAL];
     totals[FG_SIGNAL] += share * ((signal < cap ? signal : cap) - totals[FG_SIGNAL]);
     unit += tuned->signal * totals[FG_SIGNAL];
 
     double root = sqrt(totals[FG_LENGTHS] > 1 ? totals[FG_LENGTHS] : 1);
-    lesson by = {unit / (centred ? root * sqrt(root) : root), 0, 0, before, kept, *reaches, rarity, renew, tuned};
+    lesson by = {
+        unit / (centred ? root * sqrt(root) : root), before, kept, rarity, renew, tuned, .reaches = {*reaches}};
     if (outputs == 1) {
         fg_derivatives at = losses->of[problem->loss.kind].derivatives(&problem->loss, row->y, *z);
-        by.slope = weight * at.slope;
-        by.curvature = weight * at.curvature;
-        if (weight > 0 && fabs(by.slope) < 1e100)
-            move_output(problem, penalty, totals, row, 0, by);
+        *by.slopes = weight * at.slope;
+        *by.curvatures = weight * at.curvature;
+        if (weight > 0 && fabs(*by.slopes) < 1e100)
+            move_group(problem, penalty, totals, row, group_at(false, 0, 1), &by);
         return;
     }
     fg_margins margins = {1, outputs, z, 8, &row->y, &weight, curvatures, 1, false};
     losses->of[problem->loss.kind].block(&problem->loss, &margins, curvatures + outputs);
-    for (int64_t c = 0; c < outputs; c++) {
-        by.slope = z[8 * c];
-        by.curvature = 2 * weight * curvatures[c] * (1 - curvatures[c]);
-        by.reach = reaches[c];
-        if (fabs(by.slope) < 1e100)
-            move_output(problem, penalty, totals, row, c, by);
+    for (int64_t c = 0; c < outputs; c++)
+        if (!(fabs(z[8 * c]) < 1e100))
+            return;
+    for (group g = group_at(across, 0, outputs); g.first < outputs; g = group_at(across, g.first + g.count, outputs)) {
+        for (int64_t i = 0, c = g.first; i < g.count; i++, c++) {
+            by.slopes[i] = z[8 * c];
+            by.curvatures[i] = 2 * weight * curvatures[c] * (1 - curvatures[c]);
+            by.reaches[i] = reaches[c];
+        }
+        if (across && g.count == DOUBLES) /* as a constant */
+            move_group(problem, penalty, totals, row, (group){true, g.first, DOUBLES, outputs}, &by);
+        else
+            move_group(problem, penalty, totals, row, g, &by);
     }
 }
 
@@ -270,21 +336,27 @@ static void learn(const fg_problem *problem, const fg_learner_state *state, cons
                   const fg_loss_kernels *losses)
 {
     const fg_example row = *given;
-    if (problem->l1 > 0 || problem->l2 > 0)
-        learn_with(problem, state, &row, losses, true, problem->outputs, state->centred);
+    bool penalty = problem->l1 > 0 || problem->l2 > 0;
+    if (row.records && penalty)
+        learn_with(problem, state, &row, losses, true, problem->outputs, false, true);
+    else if (row.records)
+        learn_with(problem, state, &row, losses, false, problem->outputs, false, true);
+    else if (penalty)
+        learn_with(problem, state, &row, losses, true, problem->outputs, state->centred, false);
     else if (problem->outputs > 1 || !state->centred)
-        learn_with(problem, state, &row, losses, false, problem->outputs, state->centred);
+        learn_with(problem, state, &row, losses, false, problem->outputs, state->centred, false);
     else
-        learn_with(problem, state, &row, losses, false, 1, true);
+        learn_with(problem, state, &row, losses, false, 1, true, false);
 }
 
 static double coefficients(const fg_problem *problem, const fg_learner_state *state, const fg_example *row,
                            int64_t output)
 {
     vdouble shift = ZERO;
+    group g = group_at(false, output, problem->outputs);
     for (int64_t j = 0; j < row->count; j += DOUBLES) {
-        vdouble w = penalised(problem, state->totals[FG_RELATIVE_WEIGHT], vload(field(row, output, FG_UNPENALISED) + j),
-                              vload(field(row, output, FG_RATE) + j));
+        vdouble w = penalised(problem, state->totals[FG_RELATIVE_WEIGHT], get(row, g, FG_UNPENALISED, j),
+                              get(row, g, FG_RATE, j));
         vstore(row->x + j, w);
         shift -= w * vload(row->fields + FG_MEAN * row->stride + j);
     }

@@ -3,7 +3,7 @@
 
 #include "kernels/linear/losses.h"
 
-/* A column has FG_COLUMN_FIELDS values, and then FG_OUTPUT_FIELDS for each output. */
+/* A column has FG_COLUMN_FIELDS values, and then each of the FG_OUTPUT_FIELDS for all outputs. */
 enum { FG_MEAN, FG_ABSOLUTES, FG_SQUARES, FG_COLUMN_FIELDS };
 enum { FG_UNPENALISED, FG_RATE, FG_SLOPE_SQUARES, FG_OUTPUT_FIELDS };
 
@@ -22,13 +22,17 @@ typedef struct {
 FG_INLINE int64_t fg_learner_fields(int64_t outputs) { return FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * outputs; }
 
 /* One row, as the values of `count` columns and those columns' fields, `stride` apart. Everything is padded with
- * zeros to whole vectors. */
+ * zeros to whole vectors.
+ *
+ * With `records`, the outputs' fields are not among those. They are used where they lie, in one record of all its
+ * fields for each column, and a vector then holds several outputs of a column instead of several columns. */
 typedef struct {
     double *x, *fields;
     int64_t count, stride;
     double y, weight;
-    double *margins; /* in: the offsets */
-    double *room;    /* `stride` values, and 11 more per output */
+    double *margins;            /* in: the offsets */
+    double *room;               /* `stride` values, and 11 more per output */
+    double **records, **coming; /* the latter are prefetched, and as many */
 } fg_example;
 
 typedef struct {

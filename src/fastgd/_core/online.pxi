@@ -2,7 +2,7 @@
 
 cdef extern from "fastgd.h" nogil:
     enum:
-        FG_TOTALS, FG_INTERCEPT_FIELDS
+        FG_TOTALS, FG_INTERCEPT_FIELDS, FG_COLUMN_FIELDS
 
     const double FG_ONLINE_LARGEST
 
@@ -23,7 +23,8 @@ ONLINE_LARGEST = FG_ONLINE_LARGEST
 cdef class Learner:
     cdef fg_learner_state state
     cdef fg_problem shape
-    cdef readonly object columns, totals
+    cdef object fields, saved_order
+    cdef readonly object totals
 
     def __cinit__(self, int64_t count, loss, int64_t outputs, bint intercept, double l2, double l1,
                   double delta, bint centred, columns=None, totals=None):
@@ -31,18 +32,25 @@ cdef class Learner:
         cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs
         room = np.zeros(size + 8)  # vectors that straddle cache lines take twice as long to store
         cdef int64_t skipped = -<uintptr_t>optional(room, size + 8) % 64 // 8
-        self.columns = room[skipped:skipped + size]
+        flat = room[skipped:skipped + size]
+        self.fields = flat.reshape(-1, stride) if centred else flat.reshape(stride, -1)
+        own, of_outputs = np.split(np.arange(fg_learner_fields(outputs)), [FG_COLUMN_FIELDS])
+        self.saved_order = np.append(own, of_outputs.reshape(-1, outputs).T)
         if columns is not None:
             require_length(len(columns), size)
-            self.columns[:] = columns
+            saved = np.asarray(columns, np.float64).reshape(self.fields.shape)
+            saved.take(self.saved_order.argsort(), int(not centred), self.fields, "clip")
         self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, [*"CAWO"])
         self.state = fg_learner_state(
-            centred=centred, stride=stride, columns=<double *>optional(self.columns, size),
+            centred=centred, stride=stride, columns=<double *>optional(flat, size),
             totals=<double *>optional(self.totals, total_count),
         )
         self.shape.X.columns, self.shape.outputs, self.shape.intercept = count, outputs, intercept
         self.shape.l2, self.shape.l1 = l2, l1
         self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=0.25 if loss == "logistic" else 1)
+
+    def columns(self):
+        return self.fields.take(self.saved_order, int(not self.state.centred)).ravel()
 
     def learn(self, X, y not None, weights, offsets):
         cdef fg_problem batch = self.shape

@@ -6,7 +6,6 @@ ONLINE_LARGEST: float
 class Learner:
     """`fg_learner_state`, blank or from the arrays of an earlier one."""
 
-    columns: Floats
     totals: Floats
     def __init__(
         self,
@@ -21,6 +20,9 @@ class Learner:
         columns: Floats | None = None,
         totals: Floats | None = None,
     ) -> None: ...
+    def columns(self) -> Floats:
+        """A copy in the order of a saved file, in which each output's fields are together."""
+
     def learn(self, X: Array | Sparse, y: Floats, weights: Floats | None, offsets: Floats | None) -> Floats:
         """The margins, flat."""
 
