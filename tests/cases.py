@@ -22,6 +22,13 @@ def duplicated(X):
     return sp.csr_array((np.repeat(matrix.data / 2, 2), np.repeat(matrix.indices, 2), 2 * matrix.indptr), X.shape)
 
 
+def scrambled(X):
+    """COO with each entry in two halves, in no order."""
+    matrix = duplicated(X).tocoo()
+    order = np.random.default_rng(0).permutation(matrix.nnz)
+    return sp.coo_array((matrix.data[order], (matrix.row[order], matrix.col[order])), X.shape)
+
+
 def padded(X):
     """A view whose neighbours in memory would spoil any result that read them."""
     room = np.full((len(X) + 1, X.shape[1] + 3), np.nan, X.dtype)
@@ -39,6 +46,7 @@ LAYOUTS = {
     "csc": sp.csc_array,
     "unsorted": unsorted,
     "duplicated": duplicated,
+    "coo": scrambled,
 }
 
 

@@ -166,6 +166,14 @@ def test_coordinates_in_any_order_and_repeated(stored, index, rising, rng, on_ea
             assert_allclose(found, call(table.toarray()), rtol=1e-12)
 
 
+@pytest.mark.parametrize("call", [fastgd.risk, fastgd.gradient])
+@pytest.mark.parametrize("w", [0.0, 1.0])
+def test_the_first_bad_row_of_coordinates_is_named(call, w):
+    table = sp.coo_array(([1, np.inf, np.nan], ([0, 4, 2], [0, 1, 2])), (5, 3))
+    with pytest.raises(ValueError, match="row 2, column 2"):
+        call(table, y, np.full(3, w))
+
+
 def broken(layout, **changes):
     matrix = sp.csr_array(X).asformat(layout)
     for name, (place, value) in changes.items():

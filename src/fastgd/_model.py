@@ -112,7 +112,7 @@ class Model:
         )
 
     def _scores(self, X: Data, offset: Data, probabilities: bool) -> Floats:
-        table = _inputs.matrix(in_order(X, self.feature_names), csc=True)
+        table = _inputs.matrix(in_order(X, self.feature_names), csc=True, coo=True)
         rows, columns = table.shape
         if columns != self.coef.shape[-1]:
             raise ValueError(f"X has {columns} columns, but the model was fitted on {self.coef.shape[-1]}")

@@ -64,7 +64,7 @@ class Objective:
         self.delta = check_loss(loss, delta)
         self.l2, self.l1 = _inputs.number(l2, "l2"), _inputs.number(l1, "l1")
         _inputs.check_indexes(X=X, y=y, sample_weight=sample_weight, offset=offset)
-        self.X = _inputs.matrix(X, by_rows=by_rows, csc=not by_rows)
+        self.X = _inputs.matrix(X, by_rows=by_rows, csc=not by_rows, coo=not in_place)
         self.rows = self.X.shape[0]
         inputs = self.inputs()
         if in_place:

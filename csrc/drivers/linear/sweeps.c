@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "drivers/linear/coordinates.h"
 #include "kernels/linear/vectors.h"
 
 enum { SPAN = 2048, NARROW_LENGTH = 1 << 14 /* of the longest column that is summed in float32 */ };
@@ -20,7 +21,7 @@ bool fg_wants_sweeps(const fg_problem *problem)
 {
     const fg_matrix *X = &problem->X;
     if (X->layout != FG_BY_COLUMNS || X->shift || problem->outputs > 1)
-        return X->layout == FG_SPARSE_COLUMNS;
+        return X->layout >= FG_SPARSE_COLUMNS;
     /* A block of rows long enough to stream would leave the cache, or there are too few rows to share out. */
     return X->columns * (X->single ? 4 : 8) > 4096 || (X->columns > 384 && X->columns > X->rows / 64) ||
            (X->rows < 1024 && X->columns > X->rows / 4 + 16);
@@ -36,8 +37,10 @@ fg_sweeps *fg_plan_sweeps(const fg_problem *problem, fg_arena *arena)
                           {.X = fg_transposed(&problem->X), .outputs = 1, .narrow = narrow},
                           .stride = fg_round_up(problem->X.rows, 8),
                           .spans = fg_ceil_div(problem->X.rows, SPAN)};
-    fg_plan_pass(&sweeps->summing, &sweeps->transposed, problem->X.columns, true, arena);
-    fg_plan_pass(&sweeps->dotting, &sweeps->transposed, problem->X.columns, false, arena);
+    if (problem->X.layout != FG_COORDINATES) {
+        fg_plan_pass(&sweeps->summing, &sweeps->transposed, problem->X.columns, true, arena);
+        fg_plan_pass(&sweeps->dotting, &sweeps->transposed, problem->X.columns, false, arena);
+    }
     sweeps->z = fg_take(arena, problem->outputs * sweeps->stride, sizeof(double));
     sweeps->sums = fg_take(arena, sweeps->spans * (1 + problem->outputs), sizeof(double));
     return sweeps;
@@ -96,12 +99,15 @@ fg_status fg_run_sweeps(fg_sweeps *sweeps, const fg_request *request, double *va
     const fg_problem *problem = sweeps->problem;
     int64_t width = fg_width(problem), columns = problem->X.columns;
     fg_status status = FG_OK;
-    double poison;
+    bool listed = problem->X.layout == FG_COORDINATES;
+    double poison = 0;
     for (int64_t c = 0; !status && c < problem->outputs; c++) {
         fg_request sum = {.slopes = request->w + c * width, .gradient = sweeps->z + c * sweeps->stride};
         /* With a gradient to come, that sweep will meet any NaN in X. */
         if (request->gradient && fg_vectors()->sum_abs(sum.slopes, columns) == 0)
             memset(sum.gradient, 0, (size_t)problem->X.rows * sizeof(double));
+        else if (listed)
+            status = fg_multiply_coordinates(&problem->X, false, sum.slopes, sum.gradient);
         else
             status = fg_run_pass(&sweeps->summing, &sum, &poison);
     }
@@ -110,7 +116,8 @@ fg_status fg_run_sweeps(fg_sweeps *sweeps, const fg_request *request, double *va
     *value = sweeps->sums[0];
     for (int64_t c = 0; !status && request->gradient && c < problem->outputs; c++) {
         fg_request dots = {.w = sweeps->z + c * sweeps->stride, .scores = request->gradient + c * width};
-        status = fg_run_pass(&sweeps->dotting, &dots, &poison);
+        status = listed ? fg_multiply_coordinates(&problem->X, true, dots.w, dots.scores)
+                        : fg_run_pass(&sweeps->dotting, &dots, &poison);
         *value += poison;
         if (problem->intercept)
             dots.scores[columns] = sweeps->sums[1 + c];

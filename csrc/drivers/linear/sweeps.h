@@ -1,4 +1,4 @@
-/* A pass over a table whose rows cannot be read a block at a time: CSC, or Fortran order with many columns.
+/* A pass over a table whose rows cannot be read a block at a time: CSC, COO, or Fortran order with many columns.
  *
  * It makes two passes over Xᵀ, one that adds up the columns into margins and one that takes their products with the
  * slopes. */

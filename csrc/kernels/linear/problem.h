@@ -5,8 +5,8 @@
 
 #include "base/sparse.h"
 
-/* No kernel reads CSC: a pass takes it as the CSR of Xᵀ. */
-typedef enum { FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS } fg_layout;
+/* No kernel reads CSC: a pass takes it as the CSR of Xᵀ. Coordinates are for fg_one_pass alone. */
+typedef enum { FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS, FG_COORDINATES } fg_layout;
 
 typedef struct {
     fg_layout layout;
@@ -14,7 +14,7 @@ typedef struct {
     int64_t rows, columns;
     const void *values;
     int64_t stride;      /* values between two rows (FG_BY_ROWS) or two columns (FG_BY_COLUMNS) */
-    fg_pattern pattern;  /* FG_SPARSE: CSR; FG_SPARSE_COLUMNS: CSC */
+    fg_pattern pattern;  /* CSR or CSC; for FG_COORDINATES, `indptr` has each entry's row */
     const double *shift; /* optional: subtracted from the stored entries of each column */
 } fg_matrix;
 

@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 cdef extern from "fastgd.h" nogil:
     ctypedef enum fg_layout:
-        FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS
+        FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS, FG_COORDINATES
 
     ctypedef enum fg_loss_kind:
         FG_SQUARED, FG_HUBER, FG_POISSON, FG_LOGISTIC, FG_HINGE, FG_SQUARED_HINGE, FG_SOFTMAX
@@ -104,8 +104,8 @@ cdef int view_matrix(fg_matrix *matrix, X) except -1:
         require_length(len(X.data), len(X.indices))
         view_dense(matrix, X.data.reshape(1, -1))
         view_pattern(&matrix.pattern, X.indices, X.indptr, X.shape[not X.by_columns])
-        require_length(matrix.pattern.lines, X.shape[X.by_columns])
-        matrix.layout = FG_SPARSE_COLUMNS if X.by_columns else FG_SPARSE
+        require_length(len(X.indptr), len(X.data) if X.coordinates else X.shape[X.by_columns] + 1)
+        matrix.layout = FG_COORDINATES if X.coordinates else FG_SPARSE_COLUMNS if X.by_columns else FG_SPARSE
         matrix.rows, matrix.columns = X.shape
     else:
         view_dense(matrix, X)
@@ -115,7 +115,7 @@ cdef int view_matrix(fg_matrix *matrix, X) except -1:
 
 
 cdef int require_rows(const fg_matrix *X, bint or_dense=False) except -1:
-    if X.layout == FG_SPARSE_COLUMNS or (X.layout == FG_BY_COLUMNS and not or_dense):
+    if X.layout >= FG_SPARSE_COLUMNS or (X.layout == FG_BY_COLUMNS and not or_dense):
         raise ValueError("X must be stored by rows")
     return 0
 

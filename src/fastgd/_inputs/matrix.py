@@ -13,24 +13,31 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class Sparse(NamedTuple):
-    """Contiguous CSR or CSC arrays that are well formed and free of duplicates. Indices may be unsorted."""
+    """Contiguous CSR or CSC arrays that are well formed and free of duplicates. Indices may be unsorted.
+
+    With `coordinates` they are COO's instead: `indptr` has each entry's row, and entries may repeat.
+    """
 
     data: Array
     indices: Array
     indptr: Array
     shape: tuple[int, int]
     by_columns: bool = False
+    coordinates: bool = False
 
     def place(self, entry: int) -> str:
         """Where an entry lies, for an error message."""
-        line, index = np.searchsorted(self.indptr, entry, side="right") - 1, self.indices[entry]
+        line = self.indptr[entry] if self.coordinates else np.searchsorted(self.indptr, entry, side="right") - 1
+        index = self.indices[entry]
         return f"in row {index}, column {line}" if self.by_columns else f"in row {line}, column {index}"
 
 
-def matrix(value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = False) -> Array | Sparse:
+def matrix(
+    value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = False, coo: bool = False
+) -> Array | Sparse:
     """`value` as float32 or float64, in CSR form or with unit stride along the rows or the columns.
 
-    With `by_rows`, dense rows are contiguous. With `csc`, that form is kept too. The values are not read: a NaN shows
+    With `by_rows`, dense rows are contiguous. With `csc` or `coo`, that form is kept too. The values are not read: a NaN shows
     in the result of the first pass, and `refuse_nonfinite` then finds it.
     """
     if type(value) is np.ndarray and value.dtype in _FLOATS and value.ndim == 2 and value.size:
@@ -38,7 +45,11 @@ def matrix(value: Data, name: str = "X", *, by_rows: bool = False, csc: bool = F
         if flags.c_contiguous and flags.aligned:
             return value
     if is_sparse(value):
-        sparse = compressed(value, name, "csc" if csc and _runs_down_columns(value) else "csr")
+        if coo and value.format == "coo" and value.dtype in _FLOATS and value.ndim == 2 and np.size(value.data):
+            data, rows, columns = _coordinates(value, name)
+            sparse = Sparse(data, columns, rows, value.shape, coordinates=True)
+        else:
+            sparse = compressed(value, name, "csc" if csc and _runs_down_columns(value) else "csr")
         data = _readable(sparse.data, name)
         return sparse._replace(data=data.astype(_float_type(data.dtype), copy=False))
     if (table := _from_frame(value, name, by_rows)) is not None:
@@ -96,7 +107,8 @@ def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
     if isinstance(table, Sparse):
         if not (good := np.isfinite(table.data)).all():
             bad = np.flatnonzero(~good)
-            entry = int(bad[table.indices[bad].argmin() if table.by_columns else 0])
+            rows = table.indptr[bad] if table.coordinates else table.indices[bad] if table.by_columns else bad
+            entry = int(bad[rows.argmin()])
             raise refuse_value(table.data[entry], name, table.place(entry)) from None
         return
     rows = max(1, 2**20 // table.shape[1])
@@ -173,22 +185,29 @@ def _to_coordinates(value: Data, name: str) -> Data:
         raise _malformed(name, error) from None
 
 
-def _from_coordinates(value: Data, name: str, layout: str) -> Data:
-    """COO as "csr" or "csc". The indices within lines are left for `_checked_arrays` to judge."""
-    import scipy.sparse
-
+def _coordinates(value: Data, name: str) -> tuple[Array, Array, Array]:
+    """The checked values, rows and columns of a COO input."""
     data, *coordinates = (unwrap(array, name)[0] for array in (value.data, value.row, value.col))
     if data.ndim != 1 or any(array.shape != data.shape or array.dtype.kind not in "iu" for array in coordinates):
         raise _malformed(name, "row and col must be integers, and as long as data")
     narrow = coordinates[0].dtype == coordinates[1].dtype == np.int32 and max(*value.shape, len(data)) < 2**31
     rows, columns = (np.ascontiguousarray(array, np.int32 if narrow else np.int64) for array in coordinates)
+    for kind, indices, count in zip(("row", "column"), (rows, columns), value.shape, strict=True):
+        if indices.view(f"u{indices.itemsize}").max(initial=0) >= count:
+            raise _malformed(name, f"a {kind} index is outside 0 to {count - 1}")
+    return np.ascontiguousarray(data), rows, columns
+
+
+def _from_coordinates(value: Data, name: str, layout: str) -> Data:
+    """COO as "csr" or "csc"."""
+    import scipy.sparse
+
+    data, rows, columns = _coordinates(value, name)
     lines, others, count = (rows, columns, value.shape[0]) if layout == "csr" else (columns, rows, value.shape[1])
-    if lines.view(f"u{lines.itemsize}").max(initial=0) >= count:
-        raise _malformed(name, f"a {'row' if layout == 'csr' else 'column'} index is outside 0 to {count - 1}")
     if count < len(lines) and np.less_equal(lines[:-1], lines[1:]).all():
         arrays = data, others, lines.searchsorted(np.arange(count + 1, dtype=lines.dtype)).astype(lines.dtype)
     else:
-        arrays = _core.transpose_sparse(np.ascontiguousarray(data), lines, others, count, False, coordinates=True)
+        arrays = _core.transpose_sparse(data, lines, others, count, False, coordinates=True)
     return getattr(scipy.sparse, f"{layout}_array")(arrays, shape=value.shape)
 
 
