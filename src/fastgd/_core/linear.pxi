@@ -156,7 +156,8 @@ cdef class Problem:
         cdef cnp.ndarray at = doubles(w, fg_size(&self.problem))
         memset(&request, 0, sizeof(request))
         request.w, request.want_value = data_of(at), True
-        return self.run(&request) / self.problem.total_weight + fg_penalty(&self.problem, request.w)
+        cdef double value = self.run(&request) / self.problem.total_weight
+        return value + fg_penalty(&self.problem, request.w) if self.problem.l1 or self.problem.l2 else value
 
     def risk_at_zero(self):
         cdef fg_problem blank = self.problem
@@ -181,8 +182,8 @@ cdef class Problem:
         memset(&request, 0, sizeof(request))
         request.w, request.gradient = data_of(at), data_of(result)
         cdef double poison = self.run(&request)
-        penalise(request.gradient, request.w, p.outputs, width, p.X.columns, p.total_weight, p.l2)
-        return result if poison + 0 * fg_vectors().sum_abs(request.gradient, size) == 0 else None
+        poison += 0 * penalise(request.gradient, request.w, p.outputs, width, p.X.columns, p.total_weight, p.l2)
+        return result if poison == 0 else None
 
     def evaluate(self, const double[::1] w not None, double[::1] gradient=None, double[::1] curvature=None,
                  bint want_value=True):

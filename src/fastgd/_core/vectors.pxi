@@ -67,20 +67,28 @@ def mix(cnp.ndarray y not None, double b, double a, x):
     fg_vectors().mix(to_write(y), b, a, data_of(other), cnp.PyArray_SIZE(y))
 
 
-cdef void penalise(double *sums, const double *w, int64_t outputs, int64_t width, int64_t columns, double weight,
-                   double l2) noexcept nogil:
-    cdef int64_t c
+cdef double penalise(double *sums, const double *w, int64_t outputs, int64_t width, int64_t columns, double weight,
+                     double l2) noexcept nogil:
+    """Turn the loss's sums into the risk's gradient, and return its L1 norm."""
+    cdef int64_t c, first, count
+    cdef double *some
+    cdef double size = 0
     for c in range(outputs):
-        fg_vectors().mix(sums + c * width, 1 / weight, l2, w + c * width, columns)
+        for first in range(0, columns, 2048):  # so that the norm finds them in cache
+            some, count = sums + c * width + first, min(2048, columns - first)
+            fg_vectors().mix(some, 1 / weight, l2, w + c * width + first if l2 else some, count)
+            size += fg_vectors().sum_abs(some, count)
         if width > columns:
             sums[c * width + columns] /= weight
+            size += abs(sums[c * width + columns])
+    return size
 
 
 def penalise_sums(cnp.ndarray sums not None, w, int64_t columns, double weight, double l2):
     cdef cnp.ndarray at = doubles(w, cnp.PyArray_SIZE(sums))
     cdef int64_t outputs = len(sums), width = cnp.PyArray_SIZE(sums) // max(outputs, 1)
     require_length(columns + (width > columns), width)
-    penalise(to_write(sums), data_of(at), outputs, width, columns, weight, l2)
+    return penalise(to_write(sums), data_of(at), outputs, width, columns, weight, l2)
 
 
 def precondition(r, means, inverse, double total):

@@ -9,8 +9,8 @@ def inner(a: Floats, b: Floats) -> float:
 def mix(y: Floats, b: float, a: float, x: Floats) -> None:
     """y = b·y + a·x, in place."""
 
-def penalise_sums(sums: Floats, w: Floats, columns: int, weight: float, l2: float) -> None:
-    """Divide `sums` by `weight`, in place, and add l2·w to its first `columns` columns."""
+def penalise_sums(sums: Floats, w: Floats, columns: int, weight: float, l2: float) -> float:
+    """Divide `sums` by `weight`, in place, and add l2·w to its first `columns` columns. Return their L1 norm."""
 
 def precondition(r: Floats, means: Floats, inverse: Floats, total: float) -> Floats:
     """`r` times the inverse of a Hessian that is diagonal once its columns are centred on `means`.

@@ -6,7 +6,6 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .. import _core
 from .._core import inner, penalise_sums
 from .._inputs import Sparse
 from .._types import Array, Floats
@@ -129,12 +128,11 @@ class Risk:
     def state(self, point: Point) -> State:
         """Add the penalties to a point. The risk is infinite if anything overflowed."""
         gradient = point.sums.copy()
-        penalise_sums(gradient, point.w, self.columns, self.totals.weight, self.spec.l2)
+        size = penalise_sums(gradient, point.w, self.columns, self.totals.weight, self.spec.l2)
         risk = point.value / self.totals.weight + self.l1_norm(point.w)
         if self.spec.l2:
             risk += self.spec.l2 / 2 * self.squared_norm(point.w)
-        finite = math.isfinite(risk + _core.summarise(gradient)[2])
-        return State(point, risk if finite else math.inf, gradient)
+        return State(point, risk if math.isfinite(risk + size) else math.inf, gradient)
 
     def at(self, w: Floats) -> State:
         """One pass."""

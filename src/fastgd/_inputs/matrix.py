@@ -107,8 +107,8 @@ def refuse_nonfinite(table: Array | Sparse, name: str = "X") -> None:
     if isinstance(table, Sparse):
         if not (good := np.isfinite(table.data)).all():
             bad = np.flatnonzero(~good)
-            rows = table.indptr[bad] if table.coordinates else table.indices[bad] if table.by_columns else bad
-            entry = int(bad[rows.argmin()])
+            lines = table.indptr[bad] if table.coordinates else table.indices[bad] if table.by_columns else bad
+            entry = int(bad[lines.argmin()])
             raise refuse_value(table.data[entry], name, table.place(entry)) from None
         return
     rows = max(1, 2**20 // table.shape[1])
