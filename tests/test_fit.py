@@ -240,6 +240,21 @@ def test_least_norm(n, d, rank, form, intercept, rng):
         assert_allclose(model.coef, expected, atol=1e-7 * abs(expected).max() + 1e-15)
 
 
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("exceptions", [0, 2])
+def test_dependence_in_a_draw_of_rows_is_checked_on_them_all(loss, exceptions, rng):
+    X = rng.normal(size=(40_000, 120)).cumsum(axis=1) / 10
+    y = simulate(loss, X[:, 5], rng)[0] * 1.0
+    X[:, 0] = X[:, 1] + 2 * X[:, 2]
+    X[1 : 1 + exceptions, 0] += 1
+    y[1:3] = (0, 1) if loss == "logistic" else 100
+    plain = np.column_stack([X[:, 1:], np.isin(np.arange(len(X)), [1, 2])]) if exceptions else X[:, 1:]
+    model = fastgd.fit(X, y, loss=loss)
+    assert model.converged
+    assert model.risk == pytest.approx(fastgd.fit(plain, y, loss=loss, tol=1e-12).risk, rel=1e-8)
+    assert exceptions or model.coef[:3] @ [1, -1, -2] == pytest.approx(0, abs=1e-9)
+
+
 def test_least_norm_with_scales_far_apart(rng):
     a, b, c = rng.normal(size=(3, 50))
     model = fastgd.fit(np.c_[a * 2.0**50, a * 2.0**51, b * 2.0**-50, c, -c], a + b + c)

@@ -36,6 +36,7 @@ py.install_sources(
   '_fit/__init__.py',
   '_fit/algebra.py',
   '_fit/api.py',
+  '_fit/choice.py',
   '_fit/classes.py',
   '_fit/conjugate.py',
   '_fit/diagonal.py',

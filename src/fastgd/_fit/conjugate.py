@@ -11,7 +11,6 @@ from .._types import Array, Floats
 from .algebra import Cholesky
 from .diagonal import Diagonal
 from .krylov import Iterate, Operator, iterates
-from .passes import Spec
 from .proof import ROWS_PER_COLUMN, prove
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
@@ -19,17 +18,6 @@ from .search import Step, TooSlow, hopeless
 # Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
 # times flatter than the columns' sizes suggest: the larger figure, as far as rounding leaves room for it.
 _ALLOWANCE = 1e8, 1e16
-
-
-def trial(spec: Spec, passes: float) -> Callable[[Risk], "Conjugate"] | None:
-    """Conjugate gradients, if they may beat a matrix that costs this many passes, as on nearly independent columns.
-
-    They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 only that loss
-    gets a trial, and its proof costs passes too.
-    """
-    if passes < (24 if spec.l2 else 48) or spec.loss == "huber" or not (spec.l2 or spec.loss == "squared"):
-        return None
-    return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
 
 class Conjugate:

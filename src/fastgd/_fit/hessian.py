@@ -1,5 +1,7 @@
 """Hessians from as few rows as will do, and their inverses however ill-conditioned the columns are."""
 
+import math
+
 import numpy as np
 
 from .._core import inner
@@ -15,11 +17,17 @@ class Sampler:
         self.risk, self.growth, self.draws = risk, 1.0, 0
 
     def rows_for(self, width: int) -> float:
-        """About what half a pass pays for, but enough to estimate `width` columns; or all of them."""
-        risk, rows = self.risk, self.risk.totals.rows
-        wanted = self.growth * max(30 * width + 2000, risk.pass_cost() / 2 / risk.gram_cost(width))
+        """About what half a pass pays for, but enough to estimate `width` columns; or all of them.
+
+        Where L-BFGS can mend a rough estimate, the dearer a row is beside a pass, the fewer are enough.
+        """
+        risk, rows, spec = self.risk, self.risk.totals.rows, self.risk.spec
+        affordable, each = risk.pass_cost() / risk.gram_cost(width), 30.0
+        if spec.outputs == 1 and not (spec.l1 or spec.kinked):
+            each = min(max((10 if spec.loss == "squared" else 5) * math.sqrt(affordable / width), 3), each)
+        wanted = self.growth * max(each * width + 2000, affordable / 2)
         # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
-        return rows if 2 * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
+        return rows if (1.5 + each / 60) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
 
     def draw(self, state: State, columns: Array | None = None) -> tuple[Floats, bool]:
         """The risk's Hessian in these columns, and whether it is exact."""
@@ -101,45 +109,50 @@ class Inverse:
         now, once = (self._measure(at, directions).diagonal() for at in (state, self.risk.null))
         return bool((now < 1e-7 * once).any())
 
+    def _is_flat(self, basis: Floats, curvatures: Floats | float) -> Array:
+        risk, sizes = self.risk, np.sqrt(self.factor.diagonal).reshape(self.risk.shape)
+        # The size below which a column's part in a sum is rounding: ours, or that of its values before centring.
+        noise = 5e-14 * sizes
+        if risk.passes.centre:
+            noise[:, :-1] += 2e-16 * abs(risk.passes.centre.values) * sizes[:, -1:]
+        return np.asarray(curvatures <= times_transposed(abs(basis), noise.ravel()) ** 2)
+
+    def _cleaned(self, basis: Floats) -> Floats:
+        """Rounding in a tiny column's entry would be huge in its own units, and decide the norm."""
+        parts = abs(basis) * (sizes := np.sqrt(self.factor.diagonal))
+        return np.where((parts < 1e-11 * parts.max(axis=1, keepdims=True)) & (sizes > 0), 0, basis)
+
+    def lacks_only_flat(self, state: State) -> bool:
+        """Whether the factor is sound, and no row varies along the directions that it lacks. They become `flat`."""
+        factor = self.factor
+        self.flat = self._cleaned(factor.remainders())
+        live = self.flat[factor.diagonal[factor.order[factor.rank :]] > 0]
+        if self.shaky():
+            return False
+        return not len(live) or bool(self._is_flat(live, self._measure(state, live).diagonal()).all())
+
     def resolve(self, state: State) -> None:
         """Tell the flat directions from the merely small ones."""
-        risk, factor = self.risk, self.factor
-        sizes = np.sqrt(factor.diagonal)
-        # The size below which a column's part in a sum is rounding: ours, or that of its values before centring.
-        noise = 5e-14 * sizes.reshape(risk.shape)
-        if risk.passes.centre:
-            noise[:, :-1] += 2e-16 * abs(risk.passes.centre.values) * sizes.reshape(risk.shape)[:, -1:]
-
-        def is_flat(basis: Floats, curvatures: Floats | float) -> Array:
-            return np.asarray(curvatures <= times_transposed(abs(basis), noise.ravel()) ** 2)
-
-        def cleaned(basis: Floats) -> Floats:
-            """Rounding in a tiny column's entry would be huge in its own units, and decide the norm."""
-            parts = abs(basis) * sizes
-            return np.where((parts < 1e-11 * parts.max(axis=1, keepdims=True)) & (sizes > 0), 0, basis)
-
-        doubtful = factor.remainders()
-        self.flat = cleaned(doubtful)
-        live = self.flat[sizes[factor.order[factor.rank :]] > 0]
-        if not self.shaky() and (not len(live) or is_flat(live, self._measure(state, live).diagonal()).all()):
+        if self.lacks_only_flat(state):
             return
+        factor, doubtful = self.factor, self.factor.remainders()
         basis, flats = factor.whitening(), []
         for _ in range(4):
             priority = np.repeat([1.0, 0.0], [len(basis), len(doubtful)])
             basis = np.vstack([basis, doubtful])
             gram = self._measure(state, basis)
-            gone = is_flat(basis, gram.diagonal())
+            gone = self._is_flat(basis, gram.diagonal())
             flats.append(basis[gone])
             again = Cholesky(gram[np.ix_(~gone, ~gone)], 1e-8, priority[~gone])
             basis, doubtful = (
                 times_transposed(part, basis[~gone].T) for part in (again.whitening(), again.remainders())
             )
-            gone = is_flat(basis, 1.0)
+            gone = self._is_flat(basis, 1.0)
             flats.append(basis[gone])
             basis = basis[~gone]
             if not len(doubtful):
                 break
-        self.flat = cleaned(np.vstack([*flats, doubtful]))
+        self.flat = self._cleaned(np.vstack([*flats, doubtful]))
         self.basis = basis
 
 

@@ -29,7 +29,9 @@ class Newton:
         self.inverse = inverse = Inverse(risk, H)
         self.exact, self.lost = exact, False
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
-        if not exact and (doubtful or inverse.deficit):
+        if not exact and doubtful and self.flat is None and inverse.lacks_only_flat(risk.null):
+            self.flat, doubtful = inverse.flat, False
+        if not exact and (doubtful or (inverse.deficit and self.ill_conditioned)):
             return False
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
             plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None, 0, 0)))
@@ -51,7 +53,7 @@ class Newton:
 
     def _renew(self, state: State) -> None:
         if not self._factor(state, *self.sampler.draw(state)):
-            self.sampler.growth = math.inf  # only all the rows can show that a direction is missing
+            self.sampler.growth = math.inf  # the draw may have missed a direction
             self._factor(state, *self.sampler.draw(state))
 
     def exact_at(self, state: State) -> bool:
@@ -92,7 +94,8 @@ class Newton:
         if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
             gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         self.gain = gain
-        return Step(move, gain, self.anchor, self.inverse.factor.diagonal)
+        doubtful = not self.exact and goal / 4 < gain <= goal  # a few rows per column can be that far out
+        return Step(move, gain, self.anchor, self.inverse.factor.diagonal, False if doubtful else None)
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

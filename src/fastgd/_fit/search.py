@@ -15,7 +15,7 @@ class Step(NamedTuple):
     # Where the model's curvature was taken, if its gain is to be believed as long as that still holds.
     anchor: State | None
     sizes: Floats  # the diagonal of the Hessian, or about that
-    proven: bool | None = None  # from a method that ends only on a proof: whether it has one
+    final: bool | None = None  # whether the fit ends here, if the method knows better than the gain shows
 
 
 class TooSlow(Exception):

@@ -2,31 +2,12 @@
 
 import numpy as np
 
-from .._core import gram, inner
+from .._core import inner
 from .diagonal import Diagonal
 from .pairs import Pairs
-from .proof import ROWS_PER_COLUMN, prove
+from .proof import prove
 from .risk import Risk, State
 from .search import Step, TooSlow
-
-
-def suits(risk: Risk, passes: float) -> bool:
-    """Whether a `Secant` is likely to beat Hessians that cost this many passes."""
-    spec, totals = risk.spec, risk.totals
-    if spec.loss not in ("logistic", "poisson") or totals.sparse or totals.rows < ROWS_PER_COLUMN * risk.size:
-        return False
-    return passes > 12 + (0 if spec.l2 else 100 * risk.size / totals.rows) and _entanglement(risk) < 2
-
-
-def _entanglement(risk: Risk) -> float:
-    """The mean square of the correlation matrix's eigenvalues, from a few rows (Srivastava, 2005). It is 1 for
-    independent columns."""
-    some = np.array(risk.passes.sample(48).X, float)
-    some -= some.mean(axis=0) * risk.spec.intercept
-    sizes = np.sqrt(np.einsum("ij,ij->j", some, some))
-    some /= np.where(sizes > 0, sizes, 1)
-    products, columns = gram(some.T), int(np.count_nonzero(sizes)) or 1
-    return inner(products, products) / columns - columns / max(len(some) - risk.spec.intercept, 1)
 
 
 class Secant:
@@ -54,13 +35,13 @@ class Secant:
         diagonal, gradient, sizes = self.diagonal, state.gradient, self.sizes
         sizes.append(inner(gradient, diagonal.solve(gradient)))
         if (left := self._left(state, sizes[-1], goal)) <= goal:
-            return Step(np.zeros(gradient.shape), 0, state, diagonal.flat_sizes(), proven=True)
+            return Step(np.zeros(gradient.shape), 0, state, diagonal.flat_sizes(), final=True)
         pace = min(sizes[-1] / sizes[-5], 1) ** 0.25 if len(sizes) > 4 else 0
         if self.patience < 1 or not sizes[-1] > 0 or not left * pace**self.patience <= goal:
             raise TooSlow
         scale = diagonal.total * self.risk.totals.weight / max(state.point.curvature_sum, 1e-300)
         move = self.pairs.move(gradient, lambda r: scale * diagonal.solve(r))
-        return Step(move, -inner(gradient, move) / 2, None, diagonal.flat_sizes(), proven=False)
+        return Step(move, -inner(gradient, move) / 2, None, diagonal.flat_sizes(), final=False)
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from .._core import inner
 from .._types import Floats
-from . import secant
-from .conjugate import Conjugate, trial
-from .hessian import Sampler, least_norm
+from .choice import choose, suits_normal_equations
+from .conjugate import Conjugate
+from .hessian import least_norm
 from .lasso import Lasso, TooMany
 from .newton import Newton
 from .passes import Passes, Point
 from .proximal import Proximal
-from .risk import FEW_MB, LEAST_DAMPING, Risk, State
+from .risk import LEAST_DAMPING, Risk, State
 from .search import Method, Step, TooSlow, search
 from .secant import Secant
 
@@ -24,7 +24,6 @@ Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterati
 Watcher = Callable[[int, Callable[[], Floats], float], object]
 
 _VANISHED = 1e-16  # a gain, as a share of the risk
-_LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
 
 
 class Solution(NamedTuple):
@@ -39,24 +38,6 @@ class Solution(NamedTuple):
 def relayed(watch: Watcher | None, raw: Callable[[Floats], Floats], before: int = 0) -> Watcher | None:
     """`watch`, for a solve in other coordinates that `raw` undoes, which starts `before` iterations into the fit."""
     return watch and (lambda n_iter, u, risk: watch(before + n_iter, lambda: raw(u()), risk))
-
-
-def _lasso(risk: Risk, tried: bool = False) -> Lasso:
-    return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
-
-
-def _choose(risk: Risk, tried: bool = False) -> Method:
-    """The method to begin with, or to go on with once a `Secant` has been `tried`."""
-    spec, width = risk.spec, risk.shape[1]
-    if spec.l1:
-        return _lasso(risk)
-    by_matrix = risk.size <= (risk.side if spec.outputs == 1 else FEW_MB)
-    passes = risk.newton_passes(Sampler(risk).rows_for(risk.columns) if by_matrix else risk.totals.rows, width)
-    if not tried and secant.suits(risk, passes):
-        return Secant(risk, min(2 * passes, 40 if spec.l2 else 100))
-    if by_matrix:
-        return (trial(spec, passes) or Newton)(risk)
-    return Conjugate(risk, 2 * passes if risk.size <= _LARGEST else math.inf)
 
 
 def _start_by_normal_equations(risk: Risk) -> tuple[State, Method]:
@@ -110,10 +91,7 @@ class _Descent:
             if self.gives_up:
                 error.n_iter = self.n_iter
                 raise
-            if isinstance(self.method, Secant):
-                self.method = _choose(self.risk, tried=True)
-            else:
-                self.method = _lasso(self.risk, tried=True) if self.risk.spec.l1 else Newton(self.risk)
+            self.method = choose(self.risk, self.method)
         except TooMany as error:
             self.method = Proximal(self.risk, error.patience)
         return self.propose(goal, state)
@@ -191,11 +169,11 @@ class _Descent:
             if self.plateau is not None and self.plateau.risk - before.risk > 10 * self.tol * excess:
                 self.plateau, self.steps_on_plateau = None, 0
             step = self.propose(goal)
-            if step.proven:
+            if step.final:
                 return self.finish(step)
             rounding = self.rounding(step)
             noise = 4e-16 * abs(before.risk) + 2 * math.sqrt(rounding * excess) + rounding
-            small = step.proven is None and step.gain <= max(self.tol * excess, rounding)
+            small = step.final is None and step.gain <= max(self.tol * excess, rounding)
             # Far enough along a tail the gradient is only rounding, and so would be any sign of settling.
             vanished = step.gain <= max(_VANISHED * excess, rounding)
             in_tail = risk.may_lack_optimum and vanished and self.steps_on_plateau > 2
@@ -272,11 +250,8 @@ def solve(
     With `only`, that makes the method, and no other takes over if it raises `TooSlow`.
     """
     risk = Risk(passes)
-    spec, width = risk.spec, risk.shape[1]
-    cheap_gram = risk.totals.rows * risk.gram_cost(width) < 8 * risk.pass_cost() or risk.totals.rows < 120 * width
-    method = (only or _choose)(risk)
-    by_matrix = isinstance(method, Newton) or (spec.l1 and width <= 128)
-    if spec.loss == "squared" and cheap_gram and by_matrix and init is None:
+    spec, method = risk.spec, (only or choose)(risk)
+    if init is None and suits_normal_equations(risk, method):
         descent = _Descent(risk, *_start_by_normal_equations(risk), tol)
         ending = _solve_at_once(descent) if max_iter and not watch else None
     else:

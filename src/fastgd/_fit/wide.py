@@ -12,7 +12,7 @@ from .. import _core
 from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
-from .conjugate import trial
+from .choice import trial
 from .diagonal import Diagonal
 from .newton import Newton
 from .risk import LARGEST, Risk

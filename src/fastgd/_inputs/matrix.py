@@ -37,8 +37,8 @@ def matrix(
 ) -> Array | Sparse:
     """`value` as float32 or float64, in CSR form or with unit stride along the rows or the columns.
 
-    With `by_rows`, dense rows are contiguous. With `csc` or `coo`, that form is kept too. The values are not read: a NaN shows
-    in the result of the first pass, and `refuse_nonfinite` then finds it.
+    With `by_rows`, dense rows are contiguous. With `csc` or `coo`, that form is kept too. The values are not read:
+    a NaN shows in the result of the first pass, and `refuse_nonfinite` then finds it.
     """
     if type(value) is np.ndarray and value.dtype in _FLOATS and value.ndim == 2 and value.size:
         flags = value.flags

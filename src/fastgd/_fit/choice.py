@@ -1,0 +1,78 @@
+"""Which method to try, by what each would cost. They all reach the same optimum."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core import gram, inner
+from .conjugate import Conjugate
+from .hessian import Sampler
+from .lasso import Lasso
+from .newton import Newton
+from .passes import Spec
+from .proof import ROWS_PER_COLUMN
+from .risk import FEW_MB, Risk
+from .search import Method
+from .secant import Secant
+
+_LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
+_MENDING = 10  # about the passes that a Hessian from a draw of rows adds to a fit
+
+
+def trial(spec: Spec, passes: float) -> Callable[[Risk], Conjugate] | None:
+    """Conjugate gradients, if they may beat a matrix that costs this many passes, as on nearly independent columns.
+
+    They get as many, or half for the squared loss, whose one long solve soon shows its pace. Without L2 only that loss
+    gets a trial, and its proof costs passes too.
+    """
+    if passes < (24 if spec.l2 else 48) or spec.loss == "huber" or not (spec.l2 or spec.loss == "squared"):
+        return None
+    return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
+
+
+def _nearly_independent(risk: Risk) -> bool:
+    """Whether the correlation matrix's eigenvalues have a mean square under 2, by a few rows (Srivastava, 2005)."""
+    some = np.array(risk.passes.sample(48).X, float)
+    some -= some.mean(axis=0) * risk.spec.intercept
+    sizes = np.sqrt(np.einsum("ij,ij->j", some, some))
+    some /= np.where(sizes > 0, sizes, 1)
+    products, columns = gram(some.T), int(np.count_nonzero(sizes))
+    return inner(products, products) < columns * (2 + columns / max(len(some) - risk.spec.intercept, 1))
+
+
+def _lasso(risk: Risk, tried: bool) -> Lasso:
+    return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
+
+
+def choose(risk: Risk, failed: Method | None = None) -> Method:
+    """The method to begin with, or to go on with once another has `failed` by being too slow."""
+    spec, totals, width = risk.spec, risk.totals, risk.shape[1]
+    if spec.l1:
+        return _lasso(risk, failed is not None)
+    if isinstance(failed, Conjugate):
+        return Newton(risk)
+    by_matrix = risk.size <= (risk.side if spec.outputs == 1 else FEW_MB)
+    rows = Sampler(risk).rows_for(risk.columns) if by_matrix or spec.outputs == 1 else totals.rows
+    passes = risk.newton_passes(rows, width)
+    tall = spec.outputs == 1 and not (spec.kinked or totals.sparse) and totals.rows >= ROWS_PER_COLUMN * width
+    drawn = tall and rows < totals.rows
+    if tall and passes + _MENDING * drawn > 15 + (0 if spec.l2 else 100 * width / totals.rows):
+        if failed or _nearly_independent(risk):
+            passes += (passes + 2 * _MENDING) * drawn
+            if not failed and spec.loss != "squared":
+                return Secant(risk, min(2 * passes, 40 if spec.l2 else 100))
+        elif by_matrix and drawn:
+            return Newton(risk)
+    if by_matrix:
+        return (trial(spec, passes) or Newton)(risk)
+    return Conjugate(risk, 2 * passes if risk.size <= _LARGEST else math.inf)
+
+
+def suits_normal_equations(risk: Risk, method: Method) -> bool:
+    """Whether to begin with the one pass that gives the squared loss's value, gradient and whole Hessian."""
+    rows, width = risk.totals.rows, risk.shape[1]
+    if risk.spec.loss != "squared" or not (isinstance(method, Newton) or (risk.spec.l1 and width <= 128)):
+        return False
+    spared = rows - Sampler(risk).rows_for(risk.columns)
+    return spared * risk.gram_cost(width) < _MENDING * risk.pass_cost()
