@@ -218,6 +218,18 @@ def test_a_far_outlier_on_the_right_side_hides_nothing(loss, size, rng):
     assert_allclose(model.coef, expected.coef, atol=1e-3)
 
 
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson", "squared_hinge"])
+@pytest.mark.parametrize("l1", [0, 1e-9])
+def test_the_last_step_does_not_throw_a_far_outlier_across(loss, l1, rng):
+    for _ in range(8):
+        X = rng.normal(size=(8000, 4))
+        y, name = simulate(loss, X[:, 1], rng)
+        start = flat(fastgd.fit(X, y, loss=name))
+        X[0, 0], y[0], start[:, 0] = 1e7, 0, [1e-4, 0, 0] if loss == "softmax" else -1e-4
+        model, objective = fastgd.fit(X, y, loss=name, l1=l1, tol=1e-4, init=start), {"loss": name, "l1": l1}
+        assert fastgd.risk(X, y, flat(model), intercept=True, **objective) == pytest.approx(model.risk, rel=1e-4)
+
+
 def test_a_polynomial_too_ill_conditioned_for_the_normal_equations():
     x = np.arange(-36, -11) / 4
     X, coef = x[:, None] ** np.arange(1, 10), np.array([9, -8, 7, -6, 5, 4, 3, 2, 1]) / 64

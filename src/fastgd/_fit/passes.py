@@ -59,6 +59,7 @@ class Point:
     sums: Floats  # its gradient
     curvature_sum: float
     curvature: Floats | None  # per row, where the passes can keep it
+    least_curvature: float = 0.0  # no row has less
 
 
 class Passes(Protocol):

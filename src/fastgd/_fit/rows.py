@@ -139,7 +139,8 @@ class Rows:
         )
         point = Point(w, damping, value, sums, 0.0, curvature)
         shared = self._shared(point)
-        point.curvature_sum = len(self.y) if shared is None else _core.summarise(shared)[2]
+        least, _, point.curvature_sum, *_ = (1, 1, len(self.y)) if shared is None else _core.summarise(shared)
+        point.least_curvature = least if spec.outputs == 1 else 0
         return point
 
     def _curvature(self, at: Point) -> Floats:

@@ -100,7 +100,7 @@ def _added(parts: list[Any]) -> Any:
 
 def _added_points(points: list[Point]) -> Point:
     sums = {name: _added([getattr(point, name) for point in points]) for name in ("value", "sums", "curvature_sum")}
-    return dataclasses.replace(points[0], **sums)
+    return dataclasses.replace(points[0], **sums, least_curvature=min(point.least_curvature for point in points))
 
 
 class _Spread:
