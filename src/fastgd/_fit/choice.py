@@ -75,4 +75,4 @@ def suits_normal_equations(risk: Risk, method: Method) -> bool:
     if risk.spec.loss != "squared" or not (isinstance(method, Newton) or (risk.spec.l1 and width <= 128)):
         return False
     spared = rows - Sampler(risk).rows_for(risk.columns)
-    return spared * risk.gram_cost(width) < _MENDING * risk.pass_cost()
+    return spared * risk.gram_cost(width) < 8 * risk.pass_cost()

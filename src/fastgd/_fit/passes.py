@@ -109,5 +109,8 @@ class Passes(Protocol):
     def flattened(self, before: Point, after: Point) -> int:
         """How many rows have lost much of their curvature."""
 
+    def may_leap(self, at: Point, move: Floats, least: float) -> bool:
+        """False if few rows have an h below `least`, and `move`, in raw units, shifts none of their margins by 3."""
+
     def refuse_nonfinite(self) -> None:
         """Raise for a value of X that is not finite, if there is one."""

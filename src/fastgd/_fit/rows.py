@@ -244,6 +244,15 @@ class Rows:
             count += int(np.count_nonzero(lost if self.weights is None else lost & (self.weights[rows] > 0)))
         return count
 
+    def may_leap(self, at: Point, move: Floats, least: float) -> bool:
+        """See `Passes`."""
+        if self.spec.outputs > 1 or len(rows := np.flatnonzero(self._curvature(at)[0] < least)) > len(self.y) / 16:
+            return True
+        shifts = np.zeros((len(rows), 1))
+        if len(rows):
+            _core.Problem(take_rows(self.X, rows), intercept=self.spec.intercept).scores(move.ravel(), shifts)
+        return not (abs(shifts) < 3).all()
+
     def refuse_nonfinite(self) -> None:
         """See `Passes`."""
         _inputs.refuse_nonfinite(self.X)

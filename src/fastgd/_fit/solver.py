@@ -120,13 +120,15 @@ class _Descent:
         return anchor is not self.state and not risk.passes.flattened(anchor.point, self.state.point)
 
     def finish(self, step: Step) -> Ending:
-        """Take the last step, unseen if its small gain shows that it moves no margin by over 3.
+        """Take the last step, unseen if it moves no margin by over 3.
 
-        A row with next to no curvature, such as a far outlier, could move any distance, and to the wrong side.
+        Its small gain shows that of most rows. One with next to no curvature, such as a far outlier, could move any
+        distance, and to the wrong side.
         """
         risk, state = self.risk, self.state
-        w = state.w + step.move
-        if risk.spec.loss == "squared" or 2 * step.gain * risk.totals.weight < 9 * state.point.least_curvature:
+        w, least = state.w + step.move, 2 * step.gain * risk.totals.weight / 9
+        safe = risk.spec.loss == "squared" or least < state.point.least_curvature
+        if safe or not risk.passes.may_leap(state.point, risk.moved(step.move, -1), least):
             lowest = risk.totals.saturated / risk.totals.weight
             self.state = State(Point(w, 0, 0, w, 0, None), max(state.risk - step.gain, lowest), state.gradient)
         elif step.move.any() and (seen := risk.at(w)).risk <= state.risk + 1e-14 * abs(state.risk):

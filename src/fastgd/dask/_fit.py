@@ -163,6 +163,9 @@ class _Spread:
     def flattened(self, before: Point, after: Point) -> int:
         return int(self._sum(lambda rows: rows.flattened(before, after)))
 
+    def may_leap(self, at: Point, move: Floats, least: float) -> bool:
+        return True  # to look would cost the pass that it could save
+
     def refuse_nonfinite(self) -> None:
         dask.compute(*self._ask(Rows.refuse_nonfinite))
 
