@@ -274,7 +274,8 @@ def solve(
             w, value = shortest.w, shortest.risk
             if spec.loss == "squared" and ending == "converged":  # mend what the move's rounding spoiled
                 step = method.propose(shortest, math.inf)
-                w, value = w + step.move, max(value - step.gain, 0)
+                move = step.move if method.exact else least_norm(risk, step.move, method.flat)  # which is then not tiny
+                w, value = w + move, max(value - step.gain, 0)
     w = risk.moved(w, -1)
     if spec.outputs > 1 and spec.intercept:
         w[:, -1] -= w[:, -1].mean()
