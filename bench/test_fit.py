@@ -16,7 +16,7 @@ import tables
 from numpy.testing import assert_allclose
 from sklearn import linear_model as sk
 from sklearn.svm import LinearSVC
-from workloads import documents, shape, table
+from workloads import documents, embeddings, shape, table
 
 import fastgd
 from fastgd.sklearn import GDClassifier
@@ -203,6 +203,25 @@ def test_no_penalty(race, n, d):
     X, y = table(n, d)
     peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg", "newton-cholesky"], C=np.inf)
     race_fit(race, "logistic, no penalty", X, y, {"loss": "logistic"}, peers, 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n", "d", "dtype"),
+    [
+        ("logistic", 2000, 768, "f4"),
+        ("logistic", 20_000, 768, "f8"),
+        ("ridge", 2000, 768, "f4"),
+        ("ridge", 20_000, 768, "f4"),
+        ("softmax, 77 classes", 5000, 384, "f4"),
+    ],
+)
+def test_embeddings(race, kind, n, d, dtype):
+    many = kind.startswith("softmax")
+    X, y = embeddings(n, d, 77 if many else 2, dtype)
+    peers = (ridge_peers if kind == "ridge" else logistic_peers)(X, 1 / n)
+    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"]) if many else peers
+    objective = {"loss": "squared" if kind == "ridge" else "logistic", "l2": 1 / n}
+    race_fit(race, f"{kind}, embeddings", X, y, objective, peers, 1 if many else 2)
 
 
 def test_wide(race):

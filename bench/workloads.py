@@ -46,6 +46,16 @@ def table(n, d, dtype="f8", layout="C", seed=0):
     return X, (z + rng.logistic(size=n) > 0).astype(dtype)
 
 
+def embeddings(n, d, classes, dtype, seed=0):
+    """Rows of length 1 whose variances fall as 1/rank along turned axes, and classes that depend on them."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d)) / np.sqrt(np.arange(1, d + 1)) @ np.linalg.qr(rng.normal(size=(d, d)))[0]
+    X += rng.normal(size=d) / 20
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    z = (X - X.mean(axis=0)) @ rng.normal(size=(d, classes))
+    return X.astype(dtype), (3 * z / z.std() + rng.gumbel(size=z.shape)).argmax(axis=1) * 1.0
+
+
 def documents(n, words, classes=2, seed=0):
     """Rows of tf-idf for texts of 100 words with Zipf's law, and topics that depend on them."""
     rng = np.random.default_rng(seed)

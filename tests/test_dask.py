@@ -122,3 +122,12 @@ def test_a_worker_killed_during_a_run_changes_nothing(tmp_path):
     assert all(len((tmp_path / name).read_bytes()) > 2 for name in ("fit", "auc"))
     assert_array_equal(model.coef, expected.coef)
     assert auc == fastgd.auc(y, X[:, 0]) and 1 in threads.values()
+
+
+@pytest.mark.parametrize("l2", [0, 1e-3])
+def test_hundreds_of_independent_columns(l2, rng):
+    X = rng.normal(size=(5000, 300))
+    y = X[:, 0] + rng.logistic(size=5000) > 0
+    spread = fastgd.dask.fit(da.from_array(X, (2000, 300)), da.from_array(y, 2000), loss="logistic", l2=l2)
+    assert spread.converged
+    assert spread.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=l2, tol=1e-12).risk, rel=1e-8)

@@ -15,6 +15,7 @@ X = rng.normal(size=(6000, 40))
 y = (X[:, 0] + rng.logistic(size=6000) > 0) * 1.0
 WIDE, COUNTS = X.reshape(300, 800), rng.poisson(3, X.shape)
 FORMS = {"singles": X.astype(np.float32), "columns": np.asfortranarray(X), "sparse": sp.csr_array(X * (abs(X) > 1))}
+COORDINATES, SCATTERED = FORMS["sparse"].tocoo(), sp.csr_array((X * (X > 2)).reshape(400, 600))
 scores, labels = rng.normal(size=60_000), rng.random(60_000) < 0.5
 weights, rounded, groups, classes = (
     rng.random(60_000),
@@ -37,6 +38,7 @@ CASES = {
         WIDE.T, y[:800], np.zeros(300), loss="logistic", step=0.1, max_iter=9, tol=0
     ),
     "conversion": lambda lib: lib.risk(COUNTS, y, X[0]),
+    "COO": lambda lib: lib.gradient(COORDINATES, y, X[0]),
     "softmax": lambda lib: lib.gradient(X, classes, X[:3], loss="logistic"),
     "sgd": lambda lib: descend(lib.sgd, X, epochs=2),
     "sgd, batches": lambda lib: descend(lib.sgd, X, epochs=2, batch_size=32, momentum=0.5),
@@ -44,6 +46,7 @@ CASES = {
     "fit": lambda lib: lib.fit(X, y, loss="logistic"),
     "fit, L1": lambda lib: lib.fit(X, y, l1=1e-3),
     "Online": lambda lib: lib.Online(40).update(X[:2000], y[:2000]),
+    "Online, many classes": lambda lib: lib.Online(600, classes=range(8)).update(SCATTERED, np.arange(400) % 8),
     "auc": lambda lib: lib.auc(labels, scores),
     "auc, few distinct": lambda lib: lib.auc(labels, rounded),
     "auc, weighted": lambda lib: lib.auc(labels, scores, sample_weight=weights),
