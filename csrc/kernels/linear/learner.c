@@ -314,7 +314,8 @@ FG_INLINE void learn_with(const fg_problem *problem, const fg_learner_state *sta
             move_group(problem, penalty, totals, row, group_at(false, 0, 1), &by);
         return;
     }
-    fg_margins margins = {1, outputs, z, 8, &row->y, &weight, curvatures, 1, false};
+    double y = row->y; /* a copy, so that the row itself can stay in registers */
+    fg_margins margins = {1, outputs, z, 8, &y, &weight, curvatures, 1, false};
     losses->of[problem->loss.kind].block(&problem->loss, &margins, curvatures + outputs);
     for (int64_t c = 0; c < outputs; c++)
         if (!(fabs(z[8 * c]) < 1e100))

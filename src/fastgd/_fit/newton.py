@@ -94,7 +94,8 @@ class Newton:
         if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
             gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         self.gain = gain
-        doubtful = not self.exact and goal / 4 < gain <= goal  # a few rows per column can be that far out
+        close = not self.exact and goal / 4 < gain <= goal  # a draw of a few rows per column can be that far out
+        doubtful = close and self.sampler.rows_for(self.risk.columns) < 30 * self.risk.columns
         return Step(move, gain, self.anchor, self.inverse.factor.diagonal, False if doubtful else None)
 
     def learn(self, before: State, after: State, length: float) -> None:
