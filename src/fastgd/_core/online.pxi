@@ -20,10 +20,16 @@ cdef extern from "fastgd.h" nogil:
 ONLINE_LARGEST = FG_ONLINE_LARGEST
 
 
+cdef saved_order(int64_t outputs):
+    """Where each field of a saved column lies in memory."""
+    own, of_outputs = np.split(np.arange(fg_learner_fields(outputs)), [FG_COLUMN_FIELDS])
+    return np.append(own, of_outputs.reshape(-1, outputs).T)
+
+
 cdef class Learner:
     cdef fg_learner_state state
     cdef fg_problem shape
-    cdef object fields, saved_order
+    cdef object fields
     cdef readonly object totals
 
     def __cinit__(self, int64_t count, loss, int64_t outputs, bint intercept, double l2, double l1,
@@ -34,12 +40,10 @@ cdef class Learner:
         cdef int64_t skipped = -<uintptr_t>optional(room, size + 8) % 64 // 8
         flat = room[skipped:skipped + size]
         self.fields = flat.reshape(-1, stride) if centred else flat.reshape(stride, -1)
-        own, of_outputs = np.split(np.arange(fg_learner_fields(outputs)), [FG_COLUMN_FIELDS])
-        self.saved_order = np.append(own, of_outputs.reshape(-1, outputs).T)
         if columns is not None:
             require_length(len(columns), size)
             saved = np.asarray(columns, np.float64).reshape(self.fields.shape)
-            saved.take(self.saved_order.argsort(), int(not centred), self.fields, "clip")
+            saved.take(saved_order(outputs).argsort(), int(not centred), self.fields, "clip")
         self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, [*"CAWO"])
         self.state = fg_learner_state(
             centred=centred, stride=stride, columns=<double *>optional(flat, size),
@@ -50,7 +54,7 @@ cdef class Learner:
         self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=0.25 if loss == "logistic" else 1)
 
     def columns(self):
-        return self.fields.take(self.saved_order, int(not self.state.centred)).ravel()
+        return self.fields.take(saved_order(self.shape.outputs), int(not self.state.centred)).ravel()
 
     def learn(self, X, y not None, weights, offsets):
         cdef fg_problem batch = self.shape

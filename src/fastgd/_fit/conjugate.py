@@ -47,14 +47,16 @@ class Conjugate:
     def _dependent(self, state: State, diagonal: Diagonal) -> Array:
         """Which columns depend on others, or nearly so: those in a random vector's part that H cannot see."""
         risk, sized = self.risk, diagonal.inverse > 0
-        if sized.sum() >= risk.totals.rows and not self.on_trial:
-            return sized
+        wide = sized.sum() >= risk.totals.rows
         tall = not risk.totals.sparse and risk.totals.rows > 1.5 * ROWS_PER_COLUMN * risk.size
-        if (self.on_trial or tall) and (proof := prove(risk, state, diagonal, self.patience, or_flat=False)):
+        provable = tall or (self.on_trial and not wide)
+        if provable and (proof := prove(risk, state, diagonal, self.patience, or_flat=False)):
             self.allowance = proof.allowance
             return np.zeros_like(sized)
         if self.on_trial:  # a matrix tells the flat directions from the merely small ones
             raise TooSlow
+        if wide:
+            return sized
         v = diagonal.random_move()
         seen = self._solve(state, risk.multiply(state, v), diagonal.solve, lambda at: at.size <= 1e-22 * at.gain)[0].x
         return sized & ((v - seen)[0, : risk.columns] ** 2 > 1e-14 * diagonal.inverse)

@@ -54,8 +54,10 @@ class Diagonal:
 
     def bound(self, r: Floats, size: float) -> float:
         """L2's limit on the gain that a gradient `r` holds, where `size` is its product with `solve(r)`."""
+        if not self.l2:
+            return math.inf
         rest = self.centred(r)
-        return (inner(rest, rest) / self.l2 + size) / 2 if self.l2 else math.inf
+        return (inner(rest, rest) / self.l2 + size) / 2
 
     def random_move(self) -> Floats:
         """For one output: seeded, and standard normal in the metric of `squared_length`."""

@@ -9,6 +9,8 @@ from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
 from .risk import Risk, State
 
+AMPLE = 30.0  # rows per column, for an estimate that needs no mending
+
 
 class Sampler:
     """Draws rows in proportion to their curvature, and more of them whenever a draw proves too small."""
@@ -22,12 +24,12 @@ class Sampler:
         Where L-BFGS can mend a rough estimate, the dearer a row is beside a pass, the fewer are enough.
         """
         risk, rows, spec = self.risk, self.risk.totals.rows, self.risk.spec
-        affordable, each = risk.pass_cost() / risk.gram_cost(width), 30.0
+        affordable, each = risk.pass_cost() / risk.gram_cost(width), AMPLE
         if spec.outputs == 1 and not (spec.l1 or spec.kinked):
             each = min(max((10 if spec.loss == "squared" else 5) * math.sqrt(affordable / width), 3), each)
         wanted = self.growth * max(each * width + 2000, affordable / 2)
         # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
-        return rows if (1.5 + each / 60) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
+        return rows if (1.5 + each / AMPLE / 2) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
 
     def draw(self, state: State, columns: Array | None = None) -> tuple[Floats, bool]:
         """The risk's Hessian in these columns, and whether it is exact."""

@@ -4,7 +4,7 @@ import math
 
 from .._core import inner
 from .._types import Floats
-from .hessian import Inverse, Sampler
+from .hessian import AMPLE, Inverse, Sampler
 from .pairs import Pairs
 from .risk import Risk, State
 from .search import Step
@@ -95,7 +95,7 @@ class Newton:
             gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         self.gain = gain
         close = not self.exact and goal / 4 < gain <= goal  # a draw of a few rows per column can be that far out
-        doubtful = close and self.sampler.rows_for(self.risk.columns) < 30 * self.risk.columns
+        doubtful = close and self.sampler.rows_for(self.risk.columns) < AMPLE * self.risk.columns
         return Step(move, gain, self.anchor, self.inverse.factor.diagonal, False if doubtful else None)
 
     def learn(self, before: State, after: State, length: float) -> None:
