@@ -1,5 +1,7 @@
 """fit reaches the optimum, and says so only when it has."""
 
+import warnings
+
 import numpy as np
 import pytest
 import scipy.optimize
@@ -216,6 +218,25 @@ def test_a_far_outlier_on_the_right_side_hides_nothing(loss, size, rng):
     model = fastgd.fit(X, y, loss=loss)
     assert model.converged
     assert_allclose(model.coef, expected.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("l2", [0, 1e-3])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize(("classes", "size"), [(2, 1e13), (2, 1e20), (2, 1e37), (3, 1e9), (5, 1e11), (3, 1e20)])
+def test_a_far_outlier_of_any_class_is_neither_separable_nor_in_the_way(classes, size, form, l2, rng):
+    X = rng.normal(size=(500, 3))
+    y = (X @ rng.normal(size=(3, classes)) + rng.gumbel(size=(500, classes))).argmax(axis=1)
+    for y[0] in range(classes):
+        X[0, 0] = 1e6  # from here on the optimum hardly changes
+        expected = fastgd.fit(X, y, loss="logistic", l2=l2)
+        X[0, 0] = size
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = fastgd.fit(form(X), y, loss="logistic", l2=l2)
+        if classes > 2 and size > 1e12 and not model.converged:
+            assert [warning.category for warning in caught] == [fastgd.ConvergenceWarning]
+        else:
+            assert model.converged
+            assert model.risk == pytest.approx(expected.risk, rel=1e-5)
 
 
 @pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson", "squared_hinge"])

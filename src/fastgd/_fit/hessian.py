@@ -106,10 +106,13 @@ class Inverse:
         return self.factor.condition() > 1e10
 
     def collapsed(self, state: State) -> bool:
-        """Whether a direction that is flat, or nearly so, had far more curvature at the null model."""
+        """Whether a direction that is flat, or nearly so, had far more curvature at the null model, and not just from
+        outliers."""
         directions = np.vstack([self.factor.remainders(), self.factor.weakest()])
         now, once = (self._measure(at, directions).diagonal() for at in (state, self.risk.null))
-        return bool((now < 1e-7 * once).any())
+        if not (now < 1e-7 * once).any():
+            return False
+        return bool((now < 1e-7 * np.minimum(once, self.risk.usual_curvature(directions))).any())
 
     def _is_flat(self, basis: Floats, curvatures: Floats | float) -> Array:
         risk, sizes = self.risk, np.sqrt(self.factor.diagonal).reshape(self.risk.shape)

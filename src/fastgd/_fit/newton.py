@@ -51,6 +51,13 @@ class Newton:
         self.anchor, self.pairs, self.age = state, Pairs(), 0
         return True
 
+    @property
+    def blind(self) -> bool:
+        """Whether a direction that X has is lost in the rounding of a far outlier's part."""
+        if self.flat is None or not self.risk.spec.has_tails:
+            return False
+        return len(self.inverse.flat) > len(self.flat)
+
     def _renew(self, state: State) -> None:
         if not self._factor(state, *self.sampler.draw(state)):
             self.sampler.growth = math.inf  # the draw may have missed a direction
@@ -86,13 +93,13 @@ class Newton:
             return Step(*self.inverse.least_squares(state), self.anchor, self.inverse.factor.diagonal)
         move = self.pairs.move(state.gradient, self.inverse.solve)
         gain = -inner(state.gradient, move) / 2
+        if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
+            gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         if self.age and self._renewal_pays(gain, goal):
             if self.risk.spec.loss == "squared":
                 self.sampler.growth *= 6
             self.anchor = None
             return self.propose(state, goal)
-        if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
-            gain = max(gain, inner(state.gradient, self.inverse.solve(state.gradient)) / 2)
         self.gain = gain
         close = not self.exact and goal / 4 < gain <= goal  # a draw of a few rows per column can be that far out
         doubtful = close and self.sampler.rows_for(self.risk.columns) < AMPLE * self.risk.columns
@@ -102,6 +109,6 @@ class Newton:
         """See `Method`."""
         if not self.exact and not self.age and length < 0.2 and not self.risk.spec.kinked:
             self.sampler.growth *= 6
-        self.age += 1
+        self.age += 1 if length > 0.1 else 5  # in passes, of which a long search takes several
         if not (self.exact and self.risk.spec.loss == "squared"):
             self.pairs.add(before, after)

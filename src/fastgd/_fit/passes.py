@@ -24,6 +24,11 @@ class Spec(NamedTuple):
         """Whether the curvature jumps to 0 outside a zone."""
         return self.loss in ("huber", "squared_hinge")
 
+    @property
+    def has_tails(self) -> bool:
+        """Whether the curvature can fade without ever reaching 0."""
+        return self.loss in ("logistic", "softmax", "poisson")
+
 
 class Centre(NamedTuple):
     """The solver's margins are ``(x - values)·coef + b``.

@@ -9,6 +9,7 @@ import numpy as np
 from .._core import inner, penalise_sums
 from .._inputs import Sparse
 from .._types import Array, Floats
+from .algebra import times_transposed
 from .passes import Centre, Passes, Point
 
 SMALLEST, LARGEST = 1e-140, 1e140  # magnitudes whose squares can still be summed
@@ -38,9 +39,7 @@ class Risk:
         self.shape = self.spec.outputs, self.columns + self.spec.intercept
         self.size = self.shape[0] * self.shape[1]
         self.damping = 1.0 if self.spec.loss == "huber" else 1e-6
-        self.may_lack_optimum = self.spec.loss in ("logistic", "softmax", "poisson") and not (
-            self.spec.l1 or self.spec.l2
-        )
+        self.may_lack_optimum = self.spec.has_tails and not (self.spec.l1 or self.spec.l2)
         self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
         self.side = max(FEW_MB, math.isqrt(self.totals.stored // 8))  # of the largest matrix that is small beside X
         self._look()
@@ -80,6 +79,29 @@ class Risk:
             centre = np.zeros(self.columns)
             centre[columns] = middle
             self.passes.centre = Centre(centre, bool(distant.any()) or self.small)
+
+    @cached_property
+    def _usual_squares(self) -> Floats:
+        """The geometric mean of each column's nonzero squares, which outliers hardly change. It is huge for a column
+        that a sample of rows misses."""
+        table = self.passes.sample(max(127, 2**20 * self.totals.rows // (self.totals.stored + 1))).X
+        if isinstance(table, Sparse):
+            columns, values = table.indices, table.data
+        else:
+            columns, values = np.tile(np.arange(self.columns), len(table)), table.ravel()
+        values = values - (self.passes.centre.values[columns] if self.passes.centre else np.zeros(1))
+        columns, logs = columns[values != 0], np.log(abs(values[values != 0]))
+        counts, sums = (np.bincount(columns, weights, self.columns) for weights in (None, logs))
+        squares = np.where(counts, np.exp(2 * sums / np.maximum(counts, 1)), LARGEST)
+        return np.append(squares, [1] * self.spec.intercept)
+
+    def usual_curvature(self, moves: Floats) -> Floats:
+        """About what the null model would have along each of these moves of w, if the columns were independent and
+        had neither zeros nor outliers."""
+        moves = moves.reshape(-1, *self.shape)
+        moves = moves - moves.mean(axis=1, keepdims=True) * (self.spec.outputs > 1)
+        mean = self.null.point.curvature_sum / self.totals.weight
+        return mean * times_transposed((moves * moves).sum(axis=1), self._usual_squares)
 
     @property
     def small(self) -> bool:

@@ -40,6 +40,24 @@ class Method(Protocol):
         """Hear how the last step went: `length` times it was taken."""
 
 
+class _Probe(NamedTuple):
+    length: float
+    risk: float
+    slope: float
+
+
+def _foot_of_wall(risk: Risk, low: _Probe, high: _Probe) -> float:
+    """Where the slope would vanish if its steep rise were one far outlier's log loss; or NaN.
+
+    That loss is straight beyond the row's boundary, which the two tangents then meet at, and exponential before it.
+    """
+    if risk.spec.loss not in ("logistic", "softmax") or not -100 * low.slope < high.slope < math.inf:
+        return math.nan
+    rise, steepness = high.risk - low.risk - (high.length - low.length) * low.slope, high.slope - low.slope
+    e_folds = 1 if rise * risk.totals.rows > 1 else math.log(steepness / -low.slope)
+    return high.length - e_folds * rise / steepness
+
+
 def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, float] | None:
     """A better point along `step` and how far along it is, or None if there is none.
 
@@ -49,7 +67,7 @@ def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, f
     if step.gain < noise and risk.spec.loss == "squared":
         return None
     first = -risk.slope(start, -step.move)
-    low, low_slope, high, high_slope = 0.0, first, math.inf, math.inf
+    low, high = _Probe(0, start.risk, first), _Probe(math.inf, math.inf, math.inf)
     length, best = 1.0, None
     for trial in range(60 if first < 0 else 0):
         state = risk.at(start.w + length * step.move)
@@ -58,19 +76,23 @@ def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, f
         if falls and (best is None or slope <= 0 or state.risk < best[0].risk):
             best = state, length
         if falls and slope < 0:
-            low, low_slope = length, slope
+            low = _Probe(length, state.risk, slope)
         else:
-            high, high_slope = length, slope
-        if best and (trial >= 14 or (falls and _settled(risk, length, slope / first, high < math.inf))):
+            high = _Probe(length, state.risk, slope)
+        bracketed = high.length < math.inf
+        if best and (trial >= 14 or (falls and _settled(risk, length, slope / first, bracketed))):
             break
-        if high == math.inf:
+        if not bracketed:
             length *= 4 if risk.spec.kinked else 2
-        elif low and high > 8 * low:
-            length = math.sqrt(low * high)
+        elif low.length < (length := _foot_of_wall(risk, low, high)) < high.length:
+            continue
+        elif low.length and high.length > 8 * low.length:
+            length = math.sqrt(low.length * high.length)
         else:  # where the slope would vanish if it were linear, kept away from the ends
-            share = low_slope / (low_slope - high_slope) if high_slope > low_slope else 0.5
-            length = low + (high - low) * min(max(share, 0.1 if low or trial < 2 else 0.01), 0.9 if trial < 2 else 0.5)
-        if length * -first < noise * 1e-3:
+            share = low.slope / (low.slope - high.slope) if high.slope > low.slope else 0.5
+            share = min(max(share, 0.1 if low.length or trial < 2 else 0.01), 0.9 if trial < 2 else 0.5)
+            length = low.length + (high.length - low.length) * share
+        if bracketed and length * -first < noise * 1e-3:
             break
     return best
 

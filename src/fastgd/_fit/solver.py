@@ -158,12 +158,27 @@ class _Descent:
             self.method.forget()
         return True
 
+    def held_by_outliers(self) -> bool:
+        """Whether the steps on the plateau have moved no usual row. What lost curvature was then a far outlier, and
+        its tail must be followed to the end, unless L2 bounds the gain that it could hide."""
+        risk, gradient = self.risk, self.state.gradient
+        if self.plateau is None or not risk.spec.has_tails:
+            return False
+        if inner(gradient, gradient) < 10 * risk.spec.l2 * self.tol * risk.excess(self.state):
+            return False
+        drift = risk.usual_curvature(self.state.w - self.plateau.w)[0]
+        return bool(drift < 1e-4 * risk.null.point.curvature_sum / risk.totals.weight)
+
     def end_on_plateau(self) -> Ending:
         """The gains have vanished, although some rows keep losing curvature."""
-        if self.risk.may_lack_optimum and self.plateau is not None and self.steps_on_plateau > 1:
-            self.state = self.plateau  # as good, with smaller coefficients
-            return "unbounded"
-        return "converged"
+        if self.plateau is None or self.steps_on_plateau <= 1:
+            return "converged"
+        if self.held_by_outliers():
+            return "stuck"
+        if not self.risk.may_lack_optimum:
+            return "converged"
+        self.state = self.plateau  # as good, with smaller coefficients
+        return "unbounded"
 
     def run(self, max_iter: int, watch: Watcher | None) -> Ending:
         risk = self.risk
@@ -185,7 +200,7 @@ class _Descent:
             # Far enough along a tail the gradient is only rounding, and so would be any sign of settling.
             vanished = step.gain <= max(_VANISHED * excess, rounding)
             in_tail = risk.may_lack_optimum and vanished and self.steps_on_plateau > 2
-            if small and not in_tail and self.trusted(step):
+            if small and not (in_tail and not self.held_by_outliers()) and self.trusted(step):
                 self.plateau, self.steps_on_plateau = None, 0
                 self.polished += 1
                 if step.gain <= max(goal, rounding) or self.polished > 4:
@@ -195,7 +210,8 @@ class _Descent:
                 if isinstance(self.method, Newton) and step.anchor is not before:
                     self.method.anchor = None
                     continue
-                if step.anchor and ((vanished and self.steps_on_plateau) or self.steps_on_plateau > 20):
+                over = step.anchor and ((vanished and self.steps_on_plateau) or self.steps_on_plateau > 20)
+                if over and (self.steps_on_plateau > 100 or not self.held_by_outliers()):
                     if risk.damped(before) and self.stale():
                         continue
                     return self.end_on_plateau()
@@ -268,6 +284,8 @@ def solve(
     w, value, method = descent.state.w, descent.state.risk, descent.method
     if isinstance(method, Newton) and method.lost and risk.may_lack_optimum and ending in ("converged", "stuck"):
         ending = "unbounded"
+    elif isinstance(method, Newton) and method.blind and ending in ("converged", "out of iterations"):
+        ending = "stuck"
     if isinstance(method, Newton) and method.flat is not None and len(method.flat):
         shortest = risk.at(least_norm(risk, w, method.flat))
         if shortest.risk <= value + 10 * tol * risk.excess(descent.state) + 1e-14 * descent.first_excess:
