@@ -92,6 +92,15 @@ def test_a_weak_l1_on_hundreds_of_columns(loss, columns, rng, monkeypatch):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l1=1e-3, tol=1e-12).risk, rel=1e-8)
 
 
+def test_a_squared_hinge_of_zero_but_for_rounding_is_converged(rng):
+    for _ in range(150):
+        X, y = rng.normal(size=(18, 30)), np.arange(18) % 2
+        X[0, 0] = 10 ** rng.uniform(6, 9)
+        X[:, 1] = 2 * X[:, 0] + X[:, 2]
+        model = fastgd.fit(X, y, loss="squared_hinge")
+        assert model.converged and model.risk < 1e-9
+
+
 @pytest.mark.parametrize(("n", "d", "density"), [(200, 150, 1), (500, 2500, 1), (2000, 7000, 0.004)])
 def test_the_squared_hinge_on_separable_rows_takes_few_iterations(n, d, density, rng):
     X = rng.normal(size=(n, d)) if density == 1 else sp.random_array((n, d), density=density, random_state=rng).tocsr()
@@ -271,6 +280,31 @@ def test_least_norm(n, d, rank, form, intercept, rng):
         model = fastgd.fit(form(X), y, intercept=intercept, sample_weight=weights, init=init)
         assert model.converged
         assert_allclose(model.coef, expected, atol=1e-7 * abs(expected).max() + 1e-15)
+
+
+@pytest.mark.parametrize("flaw", ["none", "huge", "tiny", "near twins", "twins"])
+@pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
+@pytest.mark.parametrize("n", [2500, 20_000])
+def test_hessians_in_float32_lose_nothing(n, loss, flaw, rng):
+    X = rng.normal(size=(n, 141)) + 2 * rng.normal(size=(n, 1))
+    y, name = simulate(loss, X[:, 0] - X[:, 1], rng)
+    basis = np.linalg.qr(X - X.mean(axis=0))[0] * n**0.5
+    X[:, 0] *= {"huge": 1e25, "tiny": 1e-25, "near twins": 1e-5}.get(flaw, 1)
+    X[:, 0] += (flaw == "near twins") * X[:, 2]
+    model = fastgd.fit(np.c_[X, X[:, 0]] if flaw == "twins" else X, y, loss=name)
+    assert model.converged
+    assert model.risk == pytest.approx(fastgd.fit(basis, y, loss=name, tol=1e-14).risk, rel=2e-8)
+    if flaw == "twins":
+        assert_allclose(model.coef[..., 0], model.coef[..., -1], atol=1e-9)
+
+
+@pytest.mark.parametrize("l2", [1e-2, 1e-7])
+def test_ridge_on_over_a_thousand_correlated_columns(isa, l2, rng):
+    X, y = rng.normal(size=(2300, 1101)).cumsum(axis=1) / 30, rng.normal(size=2300)
+    expected = np.linalg.solve(X.T @ X / 2300 + l2 * np.eye(1101), X.T @ y / 2300)
+    model = fastgd.fit(X, y, l2=l2, intercept=False)
+    assert model.converged
+    assert model.risk == pytest.approx(fastgd.risk(X, y, expected, loss="squared", l2=l2), rel=2e-8)
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])

@@ -44,6 +44,7 @@ CASES = {
     "sgd, batches": lambda lib: descend(lib.sgd, X, epochs=2, batch_size=32, momentum=0.5),
     "sgd, sparse": lambda lib: descend(lib.sgd, FORMS["sparse"], epochs=1, l1=1e-4),
     "fit": lambda lib: lib.fit(X, y, loss="logistic"),
+    "fit, many columns": lambda lib: lib.fit(X.reshape(1000, 240), y[:1000], loss="logistic", l2=0.01),
     "fit, L1": lambda lib: lib.fit(X, y, l1=1e-3),
     "Online": lambda lib: lib.Online(40).update(X[:2000], y[:2000]),
     "Online, many classes": lambda lib: lib.Online(600, classes=range(8)).update(SCATTERED, np.arange(400) % 8),

@@ -1,30 +1,39 @@
 /* LAPACK has both routines, but runs them on OpenBLAS's threads (see base/blas.h). These are the textbook blocked
- * forms, with BLAS for the products. */
+ * forms. */
 #include "drivers/linear/cholesky.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/blas.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "kernels/linear/tiles.h"
 #include "kernels/linear/vectors.h"
 
 enum { PANEL = 64 };
 
 typedef struct {
-    double *A;
-    int64_t size, stride, first, end; /* the rows of the finished panel */
+    fg_slivers panel; /* the finished rows */
+    fg_triangle rest;
 } trailing;
 
-static void update_strip(void *context, int64_t strip, int worker)
+static void update_band(void *context, int64_t band, int worker)
 {
     (void)worker;
-    const trailing *t = context;
-    int64_t top = t->end + strip * PANEL;
-    double *panel = t->A + t->first * t->stride + top;
-    fg_gemm(fg_min(PANEL, t->size - top), t->size - top, t->end - t->first, -1, (fg_operand){panel, t->stride, true},
-            (fg_operand){panel, t->stride, false}, (fg_operand){t->A + top * t->stride + top, t->stride, false});
+    trailing t = *(const trailing *)context;
+    t.rest.band = band;
+    fg_tiles(false)->add(&t.panel, -1, &t.rest);
+}
+
+static fg_status update_rest(double *A, int64_t size, int64_t stride, int64_t end, double *slivers)
+{
+    int64_t left = size - end, bands = fg_max(fg_workers(left / 48), left / 512);
+    fg_slivers panel = fg_tiles(false)->pack(A + (end - PANEL) * stride + end, PANEL, left, stride, slivers);
+    return fg_parallel_for(bands, fg_workers(bands), update_band,
+                           &(trailing){panel, {A + end * stride + end, left, stride, 0, bands}});
 }
 
 #define SWAP(type, a, b)                                                                                               \
@@ -47,12 +56,36 @@ static void exchange(double *A, int64_t size, int64_t stride, int64_t k, int64_t
 
 typedef struct {
     double left, inverse, priority; /* what is left of the diagonal entry, and 1 over all of it */
+    int64_t number;
 } variable;
 
-/* Returns -1 when every remaining variable is explained. Ties keep the order, which saves an exchange. */
-static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double tolerance, bool ranked)
+static int by_priority(const void *left, const void *right)
 {
-    if (!ranked && v[k].left * v[k].inverse > fmax(0.01, tolerance))
+    const variable *a = left, *b = right;
+    return a->priority > b->priority ? -1 : a->priority < b->priority ? 1 : a->number < b->number ? -1 : 1;
+}
+
+/* Puts the upper triangle in the order of `v`, by whole rows, which is far quicker than exchanges. `room` holds a row,
+ * and `done` a flag for each. */
+static void permute(double *A, int64_t size, int64_t stride, const variable *v, double *room, int64_t *done)
+{
+    memset(done, 0, (size_t)size * sizeof(int64_t));
+    for (int64_t start = 0; start < size; start++) {
+        if (!done[start])
+            memcpy(room, A + start * stride, (size_t)size * sizeof(double));
+        for (int64_t i = start; !done[i]; i = v[i].number) {
+            const double *from = v[i].number == start ? room : A + v[i].number * stride;
+            for (int64_t j = i; j < size; j++)
+                A[i * stride + j] = from[v[j].number];
+            done[i] = true;
+        }
+    }
+}
+
+/* Returns -1 when every remaining variable is explained. Those that were passed over stand first. */
+static int64_t choose_pivot(const variable *v, int64_t k, int64_t size, double tolerance)
+{
+    if (v[k].left * v[k].inverse > fmax(0.01, tolerance))
         return k;
     double most = 0;
     for (int64_t j = k; j < size; j++)
@@ -70,21 +103,25 @@ fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance,
 {
     fg_arena arena = {0};
     variable *v = fg_take(&arena, size, sizeof(variable));
-    if (!v)
-        return FG_NO_MEMORY;
+    double *slivers = size > PANEL ? fg_take(&arena, fg_slivers_size(PANEL, size - PANEL), sizeof(double)) : NULL;
+    double *room = priority ? fg_take(&arena, size, sizeof(double)) : NULL;
+    if (arena.failed)
+        return fg_release(&arena), FG_NO_MEMORY;
     for (int64_t j = 0; j < size; j++) {
         double diagonal = A[j * stride + j];
-        v[j] = (variable){diagonal, diagonal > 1e-300 ? 1 / diagonal : 0, priority ? priority[j] : 0};
-        order[j] = j;
+        v[j] =
+            (variable){diagonal, diagonal > 1e-300 ? 1 / diagonal : 0, priority ? fmax(priority[j], -INFINITY) : 0, j};
+    }
+    if (priority) {
+        qsort(v, (size_t)size, sizeof(variable), by_priority);
+        permute(A, size, stride, v, room, order);
     }
     fg_status status = FG_OK;
     int64_t k = 0;
-    for (int64_t first = 0, pivot;
-         !status && k < size && (pivot = choose_pivot(v, k, size, tolerance, priority)) >= 0;) {
+    for (int64_t first = 0, pivot; !status && k < size && (pivot = choose_pivot(v, k, size, tolerance)) >= 0;) {
         if (pivot != k) {
             exchange(A, size, stride, k, pivot);
             SWAP(variable, v[k], v[pivot]);
-            SWAP(int64_t, order[k], order[pivot]);
         }
         double *row = A + k * stride, above[PANEL];
         for (int64_t i = first; i < k; i++)
@@ -97,12 +134,13 @@ fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance,
             row[j] *= inverse;
             v[j].left -= row[j] * row[j];
         }
-        if (++k - first == PANEL) {
-            int64_t strips = fg_ceil_div(size - k, PANEL);
-            status = fg_parallel_for(strips, fg_workers(strips), update_strip, &(trailing){A, size, stride, first, k});
+        if (++k - first == PANEL && k < size) {
+            status = update_rest(A, size, stride, k, slivers);
             first = k;
         }
     }
+    for (int64_t j = 0; j < size; j++)
+        order[j] = v[j].number;
     *rank = k;
     fg_release(&arena);
     return status;

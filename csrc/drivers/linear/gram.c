@@ -7,20 +7,21 @@
 #include "base/pool.h"
 #include "base/random.h"
 #include "base/slices.h"
-#include "kernels/linear/outer.h"
+#include "kernels/linear/tiles.h"
 #include "kernels/linear/vectors.h"
 
-enum { BLOCK = 96, COLLECTED = 32, TASK_FLOPS = 1 << 29, CHUNK_FLOPS = 1 << 18, MAX_CHUNKS = 32 };
+enum { BLOCK = 96, LONG_BLOCK = 192 }; /* rows; the latter where G is beyond the cache */
+enum { COLLECTED = 32, TASK_FLOPS = 1 << 29, CHUNK_FLOPS = 1 << 18, MAX_CHUNKS = 32 };
 
 typedef struct {
-    double *staged, *values;
+    double *staged, *slivers, *values;
     int64_t *positions;
 } scratch;
 
 /* Each chunk of rows has its own copy of G. Where copies are fewer than threads, tasks share one by bands. */
 typedef struct {
     fg_gram_request request;
-    int64_t size, stride, area;
+    int64_t size, stride, area, block;
     fg_slicing plan;
     double *partials, *G;
     int64_t G_stride;
@@ -29,19 +30,20 @@ typedef struct {
 
 typedef struct {
     fg_block block;
-    int64_t picks[BLOCK + FG_LOOKAHEAD];
-    double roots[BLOCK];
+    int64_t picks[LONG_BLOCK + FG_LOOKAHEAD];
+    double roots[LONG_BLOCK];
 } selection;
 
 /* Takes the next block's rows from [first, end), and returns where it stopped. */
-static int64_t select_rows(const fg_gram_request *request, int64_t first, int64_t end, selection *chosen)
+static int64_t select_rows(const job *work, int64_t first, int64_t end, selection *chosen)
 {
+    const fg_gram_request *request = &work->request;
     if (!request->weights && request->threshold == 0) {
-        chosen->block = (fg_block){first, fg_min(BLOCK, end - first), NULL, 0};
+        chosen->block = (fg_block){first, fg_min(work->block, end - first), NULL, 0};
         return first + chosen->block.count;
     }
     int64_t count = 0;
-    for (; first < end && count < BLOCK; first++) {
+    for (; first < end && count < work->block; first++) {
         double h = request->weights ? request->weights[first] : 1;
         double bar = request->threshold ? request->threshold * fg_uniform(fg_random(request->seed, first)) : 0;
         chosen->picks[count] = first;
@@ -100,7 +102,12 @@ static void add_block(const job *work, const selection *chosen, const scratch *r
         nonzeros +=
             outer->compress(room->staged + i * (count - 1) * work->stride, work->size, room->positions, room->values);
     if (!cheaper_as_lists(nonzeros / 2, work->size)) {
-        outer->dense(room->staged, count, G);
+        fg_slivers A = {room->staged, count, work->stride, FG_OUTER_PAD}; /* short rows stay in cache as they are */
+        if (request->narrow || work->size > 64)
+            A = fg_tiles(request->narrow)->pack(room->staged, count, work->size, work->stride, room->slivers);
+        fg_triangle padded = *G;
+        padded.size = fg_round_up(G->size, 4); /* AVX2's masked stores are slow */
+        fg_tiles(request->narrow)->add(&A, 1, &padded);
         return;
     }
     for (int64_t i = 0; i < count; i++) {
@@ -124,7 +131,7 @@ static void run_slice(void *context, fg_slice slice, int worker)
     if (slice.round == 0)
         fg_outer()->clear(&G);
     for (selection chosen; first < end;) {
-        first = select_rows(&work->request, first, end, &chosen);
+        first = select_rows(work, first, end, &chosen);
         if (listed(&work->request))
             add_sparse_rows(work, &chosen, &work->scratch[worker], &G);
         else if (chosen.block.count)
@@ -148,7 +155,8 @@ static void plan(job *work)
     int64_t chunks = fg_chunks(fmin(fmin(copies, flops / CHUNK_FLOPS), MAX_CHUNKS));
     /* Each band stages the rows again, so there are no more of them than threads. They cannot change a sum. */
     int64_t bands = flops > 4 * CHUNK_FLOPS ? fg_workers(chunks * (work->size / 48)) / chunks : 1;
-    int64_t rounds = fg_min(1 + (int64_t)(flops / (double)chunks / TASK_FLOPS), fg_ceil_div(X->rows, chunks * BLOCK));
+    int64_t rounds =
+        fg_min(1 + (int64_t)(flops / (double)chunks / TASK_FLOPS), fg_ceil_div(X->rows, chunks * work->block));
     work->plan = (fg_slicing){X->rows, chunks, rounds, fg_max(bands, 1), false};
 }
 
@@ -185,6 +193,7 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
     /* An odd number of cache lines per row spreads a column over all of the cache's sets. */
     work.stride = fg_round_up(work.size, FG_OUTER_PAD) | FG_OUTER_PAD;
     work.area = fg_round_up(work.size, FG_OUTER_PAD) * work.stride;
+    work.block = work.size > 1024 ? LONG_BLOCK : BLOCK;
     plan(&work);
     int workers = fg_workers(work.plan.chunks * work.plan.bands);
 
@@ -193,11 +202,12 @@ fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
         work.request.view.positions = positions_of(request, &arena);
     work.partials = fg_take(&arena, work.plan.chunks * work.area, sizeof(double));
     work.scratch = fg_take(&arena, workers, sizeof(scratch));
+    int64_t staged = listed(request) ? 0 : fg_min(work.block, request->X.rows);
     for (int worker = 0; !arena.failed && worker < workers; worker++)
-        work.scratch[worker] = (scratch){
-            listed(request) ? NULL
-                            : fg_take_zeros(&arena, fg_min(BLOCK, request->X.rows) * work.stride, sizeof(double)),
-            fg_take(&arena, work.size, sizeof(double)), fg_take(&arena, work.size, sizeof(int64_t))};
+        work.scratch[worker] =
+            (scratch){fg_take_zeros(&arena, staged * work.stride, sizeof(double)),
+                      fg_take(&arena, fg_slivers_size(staged, work.size), sizeof(double)),
+                      fg_take(&arena, work.size, sizeof(double)), fg_take(&arena, work.size, sizeof(int64_t))};
 
     fg_status status = arena.failed ? FG_NO_MEMORY : fg_each_slice(&work.plan, workers, run_slice, &work);
     if (!status)

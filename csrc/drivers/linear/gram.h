@@ -11,6 +11,7 @@ typedef struct {
     const double *extra;
     double extra_shift;
     bool ones;
+    bool narrow; /* products may be taken in float32, whatever its range and rounding do to them */
     /* Rows with hᵢ below this are kept with probability hᵢ / threshold and then weigh `threshold`, which leaves
      * G unbiased. 0 keeps every row. */
     double threshold;

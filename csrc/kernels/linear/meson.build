@@ -4,7 +4,8 @@ types = {
   'mixed': ['-DFG_STORED=float', '-DFG_REAL=double'],
 }
 foreach name, flags : types
-  foreach unit : ['classes', 'products'] + (name == 'f32' ? [] : ['gather', 'interleaved', 'stage', 'steps'])
+  foreach unit : (['classes', 'products'] + (name == 'f32' ? [] : ['gather', 'interleaved', 'stage', 'steps'])
+      + (name == 'mixed' ? [] : ['tiles']))
     kernel_units += [[unit + '_' + name, files(unit + '.c'), flags]]
   endforeach
 endforeach

@@ -1,51 +1,8 @@
-/* G += AᵀA in tiles that stay in registers down the rows of A. BLAS must repack A for each call, which at sizes
- * below its threading limit costs it a third or more of its speed. */
 #include "kernels/linear/outer.h"
 
 #include "simd/vector.h"
 
-enum { HEIGHT = 4, VECTORS = 3, PANEL = VECTORS * DOUBLES, STRIP = 256 };
-enum { LINE = FG_OUTER_PAD }; /* a band has this many rows of G at a time, so it reads whole cache lines of A */
-
-FG_INLINE void tile(const double *A, int64_t rows, int64_t stride, int64_t top, int64_t left, int vectors, double *G)
-{
-    vdouble sums[HEIGHT][VECTORS] = {{{0}}};
-    const double *a = A + top, *b = A + left;
-#pragma GCC unroll 2
-    for (int64_t i = 0; i < rows; i++, a += stride, b += stride)
-        FG_UNROLLED (int r = 0; r < HEIGHT; r++)
-            FG_UNROLLED (int v = 0; v < vectors; v++)
-                sums[r][v] += a[r] * vload(b + v * DOUBLES);
-    FG_UNROLLED (int r = 0; r < HEIGHT; r++)
-        FG_UNROLLED (int v = 0; v < vectors; v++) {
-            double *to = G + (top + r) * stride + left + v * DOUBLES;
-            vstore(to, vload(to) + sums[r][v]);
-        }
-}
-
-/* The band's rows of G from `first` to `end`, whose columns of A stay in the L2 cache. */
-static void strip(const double *A, int64_t rows, const fg_triangle *G, int64_t first, int64_t end)
-{
-    for (int64_t panel = first / PANEL * PANEL; panel < G->size; panel += PANEL) {
-        int64_t right = fg_min(panel + PANEL, G->size);
-        for (int64_t line = first; line < fg_min(right, end); line += G->bands * LINE)
-            for (int64_t top = line; top < fg_min(right, line + LINE); top += HEIGHT) {
-                int64_t left = fg_max(panel, top / DOUBLES * DOUBLES), vectors = fg_ceil_div(right - left, DOUBLES);
-                if (vectors == 3)
-                    tile(A, rows, G->stride, top, left, 3, G->values);
-                else if (vectors == 2)
-                    tile(A, rows, G->stride, top, left, 2, G->values);
-                else
-                    tile(A, rows, G->stride, top, left, 1, G->values);
-            }
-    }
-}
-
-static void dense(const double *A, int64_t rows, const fg_triangle *G)
-{
-    for (int64_t first = G->band * LINE; first < G->size; first += G->bands * STRIP)
-        strip(A, rows, G, first, first + G->bands * STRIP);
-}
+enum { LINE = FG_OUTER_PAD };
 
 static void clear(const fg_triangle *G)
 {
@@ -89,4 +46,4 @@ static int64_t compress(const double *row, int64_t size, int64_t *positions, dou
     return count;
 }
 
-const fg_outer_kernels FG_TABLE = {clear, dense, sparse, compress};
+const fg_outer_kernels FG_TABLE = {clear, sparse, compress};

@@ -1,9 +1,9 @@
-/* Sums of outer products, G += AᵀA, for a block A of staged rows. */
+/* A triangle G that holds sums of outer products, and the part in it of rows that are mostly zeros. */
 #pragma once
 
 #include "dispatch.h"
 
-/* Rows of A and G are padded with zeros to a multiple of this. */
+/* Staged rows are padded with zeros to a multiple of this, and a band has this many rows of G at a time. */
 enum { FG_OUTER_PAD = 8 };
 
 typedef struct {
@@ -14,9 +14,7 @@ typedef struct {
 
 typedef struct {
     void (*clear)(const fg_triangle *G);
-    /* Adds to the upper triangle, and leaves junk below it. A has G's stride. */
-    void (*dense)(const double *A, int64_t rows, const fg_triangle *G);
-    /* The same for one row given as a list, times `weight`. */
+    /* Adds one row, given as a list, times `weight`, to the upper triangle. It may leave junk below it. */
     void (*sparse)(const int64_t *positions, const double *values, int64_t count, double weight, const fg_triangle *G);
     /* Lists the nonzero values of a padded row, and returns how many there are. */
     int64_t (*compress)(const double *row, int64_t size, int64_t *positions, double *values);

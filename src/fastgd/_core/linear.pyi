@@ -53,5 +53,6 @@ def gram(
     extra_shift: float = 0,
     threshold: float = 0,
     seed: int = 0,
+    narrow: bool = False,
 ) -> Floats: ...
 def moments(X: Array | Sparse, weights: Floats | None, shift: Floats | None, first: Floats, second: Floats) -> None: ...

@@ -30,6 +30,11 @@ class Cholesky:
         """A rough lower bound on their condition number."""
         return float(abs(self.weakest() * np.sqrt(self.diagonal)).max())
 
+    def least_curvature(self) -> float:
+        """About the least eigenvalue, on that scale, and no less."""
+        pull = (weakest := self.weakest()) * self.diagonal
+        return _core.inner(weakest, pull) / _core.inner(self.solve(pull), pull)
+
     def solve(self, g: Floats) -> Floats:
         """H⁻¹·g, with 0 for the variables left out."""
         return _core.solve_factored(self.upper, self.kept, g)

@@ -74,5 +74,5 @@ def suits_normal_equations(risk: Risk, method: Method) -> bool:
     rows, width = risk.totals.rows, risk.shape[1]
     if risk.spec.loss != "squared" or not (isinstance(method, Newton) or (risk.spec.l1 and width <= 128)):
         return False
-    spared = rows - Sampler(risk).rows_for(risk.columns)
+    spared = (1 + risk.narrow) * rows - Sampler(risk).rows_for(risk.columns)  # a row in float64 costs two in float32
     return spared * risk.gram_cost(width) < 8 * risk.pass_cost()

@@ -33,18 +33,30 @@ class Sampler:
 
     def draw(self, state: State, columns: Array | None = None) -> tuple[Floats, bool]:
         """The risk's Hessian in these columns, and whether it is exact."""
-        risk, passes = self.risk, self.risk.passes
+        risk = self.risk
+        H, whole = self._summed(state, columns)
+        least = H.diagonal().min() / risk.totals.weight + risk.spec.l2
+        if risk.narrow and not (H.trace() < math.inf and least > 1e-20):
+            risk.narrow = False  # the squares are beyond float32's range
+            return self.draw(state, columns)
+        return risk.penalised(H), whole and not risk.narrow
+
+    def _summed(self, state: State, columns: Array | None) -> tuple[Floats, bool]:
+        risk, point = self.risk, state.point
         while (rows := self.rows_for(risk.columns if columns is None else len(columns))) < risk.totals.rows:
-            threshold = 2 * state.point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
+            threshold = 2 * point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
             self.draws += 2
-            first, second = (passes.hessian(state.point, columns, threshold, self.draws + half) for half in (0, 1))
+            first, second = (
+                risk.passes.hessian(point, columns, threshold, self.draws + h, risk.narrow) for h in (0, 1)
+            )
             # Heavy tails and rare values show as two halves that disagree.
             if (abs(first.diagonal() - second.diagonal()) < 0.4 * first.diagonal()).all():
                 first += second
                 first /= 2
-                return risk.penalised(first), False
+                return first, False
             self.growth *= 6
-        return risk.penalised(passes.hessian(state.point, columns, 0, 0)), True
+        faint = risk.narrow * 1e-30 * point.curvature_sum  # rows below this would bring slow subnormal numbers
+        return risk.passes.hessian(point, columns, faint, 0, risk.narrow), True
 
 
 def gauge_weights(H: Floats, outputs: int) -> Floats:

@@ -28,13 +28,15 @@ class Newton:
         risk = self.risk
         self.inverse = inverse = Inverse(risk, H)
         self.exact, self.lost = exact, False
+        if risk.narrow and not exact and (inverse.deficit or not inverse.factor.least_curvature() > 3e-5):
+            return False  # float32's rounding may reach a tenth of that
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
         if not exact and doubtful and self.flat is None and inverse.lacks_only_flat(risk.null):
             self.flat, doubtful = inverse.flat, False
         if not exact and (doubtful or (inverse.deficit and self.ill_conditioned)):
             return False
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
-            plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None, 0, 0)))
+            plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None, 0, 0, False)))
             plain.resolve(risk.null)
             self.flat, self.ill_conditioned = plain.flat, plain.basis is not None
             doubtful = inverse.deficit > len(self.flat)
@@ -59,17 +61,19 @@ class Newton:
         return len(self.inverse.flat) > len(self.flat)
 
     def _renew(self, state: State) -> None:
-        if not self._factor(state, *self.sampler.draw(state)):
-            self.sampler.growth = math.inf  # the draw may have missed a direction
-            self._factor(state, *self.sampler.draw(state))
+        while not self._factor(state, *self.sampler.draw(state)):
+            if not self.risk.narrow:
+                self.sampler.growth = math.inf  # the draw may have missed a direction
+            self.risk.narrow = False
 
     def exact_at(self, state: State) -> bool:
         """Whether no better Hessian could be had at `state`."""
         return self.exact and (self.anchor is state or self.risk.spec.loss == "squared")
 
     def forget(self) -> None:
-        """Take the next Hessian afresh, and from all the rows if this one was fresh."""
-        self.sampler.growth = self.sampler.growth if self.age else math.inf
+        """Take the next Hessian afresh, and exactly if this one was fresh."""
+        if not self.age:
+            self.sampler.growth, self.risk.narrow = math.inf, False
         self.anchor = None
 
     def _renewal_pays(self, gain: float, goal: float) -> bool:

@@ -93,8 +93,8 @@ class Passes(Protocol):
     def normal_equations(self, intercept: float) -> Floats:
         """The Gram matrix of the columns, the ones and the residuals from `intercept` alone."""
 
-    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int) -> Floats:
-        """Of the summed loss in these columns and the intercept, from rows drawn as `fg_gram_request` says."""
+    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
+        """Of the summed loss in these columns and the intercept, taken as `fg_gram_request` says."""
 
     def shared_gram(self, at: Point) -> Floats:
         """Σ h·xxᵀ, with h averaged over the outputs."""

@@ -43,6 +43,8 @@ class Risk:
         self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
         self.side = max(FEW_MB, math.isqrt(self.totals.stored // 8))  # of the largest matrix that is small beside X
         self._look()
+        # Whether Hessians are taken in float32, as they are until one proves too ill-conditioned for that.
+        self.narrow = self.nonzeros > max(128, self.columns / 4) and not (self.spec.l1 or self.spec.kinked)
 
     def _look(self) -> None:
         """Centre each column on the median of a few rows. That is one of its values, so a constant column becomes
@@ -208,18 +210,18 @@ class Risk:
         listed = self.nonzeros * width / self.columns + 2
         read = 3 * self.totals.stored / self.totals.rows if self.totals.sparse else 0.5 * width
         pairs = max(1, self.spec.outputs * (self.spec.outputs - 1) // 2)
-        return pairs * (6 + read + min(0.016 * width**2, 0.35 * listed**2))
+        return pairs * (6 + read + min((0.007 if self.narrow else 0.013) * width**2, 0.35 * listed**2))
 
     @staticmethod
     def factor_cost(size: int) -> float:
         """Of a Cholesky factor."""
-        return 80_000 + 0.008 * size**3 + 10 * size**2
+        return 80_000 + 0.005 * size**3 + 6 * size**2
 
     def newton_passes(self, rows: float, width: int) -> float:
         """Of a whole fit's Hessians, from this many rows and columns, in passes."""
         drawing = 3 * math.comb(self.spec.outputs, 2) * self.totals.rows
         one = (drawing + rows * self.gram_cost(width) + self.factor_cost(self.spec.outputs * width)) / self.pass_cost()
-        return one if self.spec.loss == "squared" else 3 * one
+        return one if self.spec.loss == "squared" else min(3 * one, 2 * one + 20)  # a dear one is kept for longer
 
     def variables(self, columns: Array) -> Array:
         """The places in a flat w of these columns and the intercept, output by output."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -172,16 +172,17 @@ class Rows:
         """See `Passes`."""
         return self._gram(self._shared(at))
 
-    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int) -> Floats:
+    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
         """See `Passes`. Softmax's is a sum over pairs of classes, in which nothing cancels."""
         outputs = self.spec.outputs
+        gram = partial(self._gram, columns=columns, threshold=threshold, seed=seed, narrow=narrow)
         if outputs == 1:
-            return self._gram(self._shared(at), columns=columns, threshold=threshold, seed=seed)
+            return gram(self._shared(at))
         p = self._curvature(at)
         width = (self.columns if columns is None else len(columns)) + self.spec.intercept
         blocks = np.zeros((outputs, width, outputs, width))
         for a, b in itertools.combinations(range(outputs), 2):
-            pair = self._gram(self._weighted(p[a] * p[b]), columns=columns, threshold=threshold, seed=seed)
+            pair = gram(self._weighted(p[a] * p[b]))
             blocks[a, :, b] = blocks[b, :, a] = -pair
             blocks[a, :, a] += pair
             blocks[b, :, b] += pair

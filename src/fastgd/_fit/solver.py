@@ -143,6 +143,11 @@ class _Descent:
         # A row on the wrong side, or on the boundary, costs at least log 2.
         return self.state.point.value < 0.5 * totals.lightest
 
+    def margins_met(self) -> bool:
+        """Whether an unpenalised squared hinge is 0 but for rounding, of which no share is worth gaining."""
+        spec, lightest = self.risk.spec, self.risk.totals.lightest
+        return spec.loss == "squared_hinge" and not (spec.l1 or spec.l2) and self.state.point.value < 1e-12 * lightest
+
     def stale(self) -> bool:
         """Whether a better model of the risk can be had without moving. If so, the next step will use it."""
         if self.risk.damped(self.state):
@@ -187,6 +192,8 @@ class _Descent:
                 self.risk.may_lack_optimum or (risk.spec.loss == "poisson" and risk.spec.intercept)
             ) and self.separated():
                 return "unbounded" if risk.spec.loss == "poisson" else "separable"
+            if self.margins_met():
+                return "converged"
             before, excess = self.state, risk.excess(self.state)
             goal = excess * (max(self.tol**2, 1e-20) if risk.small else self.tol)
             if self.plateau is not None and self.plateau.risk - before.risk > 10 * self.tol * excess:

@@ -145,8 +145,8 @@ class _Spread:
     def normal_equations(self, intercept: float) -> Any:
         return self._sum(lambda rows: rows.normal_equations(intercept))
 
-    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int) -> Any:
-        return self._sum(lambda rows: rows.hessian(at, columns, threshold, seed))
+    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Any:
+        return self._sum(lambda rows: rows.hessian(at, columns, threshold, seed, narrow))
 
     def shared_gram(self, at: Point) -> Any:
         return self._sum(lambda rows: rows.shared_gram(at))
