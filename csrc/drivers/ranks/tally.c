@@ -85,6 +85,13 @@ FG_INLINE fg_precise within(sums of, int64_t count)
     return count ? (fg_precise){of.high[count - 1], of.low ? of.low[count - 1] : 0} : (fg_precise){0, 0};
 }
 
+/* Sums that have no low parts are counts, whose differences are exact. */
+FG_INLINE fg_precise between(sums of, int64_t first, int64_t end)
+{
+    fg_precise before = within(of, first), after = within(of, end);
+    return of.low ? fg_minus(after, before) : (fg_precise){after.high - before.high, 0};
+}
+
 void fg_move_origin(fg_tally *tally)
 {
     double *high[2] = {tally->negatives, tally->positives}, *low[2] = {tally->negatives_low, tally->positives_low};
@@ -131,21 +138,44 @@ static int64_t count_above(sums of, int64_t known, uint64_t key)
     return known;
 }
 
+enum { TOGETHER = 32 };
+
+/* The same for `count` falling keys. Their searches go in step, so that no branch or cache miss holds up the next. */
+static void count_above_each(sums of, int64_t known, const uint64_t *keys, int64_t count, int64_t *above)
+{
+    for (int64_t k = 0; k < count; k++)
+        above[k] = known;
+    for (int64_t open = count ? count_above(of, known, keys[count - 1]) - known + 1 : 0; open > 1; open -= open / 2)
+        for (int64_t k = 0; k < count; k++)
+            above[k] += -(int64_t)(of.keys[above[k] + open / 2 - 1] > keys[k]) & open / 2;
+}
+
 void fg_cross_tallies(const fg_tally *a, const fg_tally *b, fg_pairs *pairs)
 {
     bool positives_lead = a->count <= b->count;
     sums few = positives_lead ? class_of(a, true) : class_of(b, false);
     sums many = positives_lead ? class_of(b, false) : class_of(a, true);
-    for (int64_t i = 0, above = 0; i < few.count; i++) {
-        fg_precise weight = fg_minus(within(few, i + 1), within(few, i));
-        if (weight.high == 0)
-            continue;
-        above = count_above(many, above, few.keys[i]);
-        bool tie = above < many.count && many.keys[above] == few.keys[i];
-        fg_precise higher = within(many, above), reached = within(many, above + tie);
-        fg_precise beaten = positives_lead ? fg_minus(within(many, many.count), reached) : higher;
-        pairs->wins = fg_plus(pairs->wins, fg_times(weight, beaten));
-        if (tie)
-            pairs->draws = fg_plus(pairs->draws, fg_times(weight, fg_minus(reached, higher)));
+    fg_pairs sum = *pairs;
+    for (int64_t i = 0, known = 0; i < few.count;) {
+        fg_precise weights[TOGETHER];
+        uint64_t keys[TOGETHER];
+        int64_t above[TOGETHER], count = 0;
+        for (; i < few.count && count < TOGETHER; i++) {
+            weights[count] = between(few, i, i + 1);
+            keys[count] = few.keys[i];
+            count += weights[count].high != 0;
+        }
+        count_above_each(many, known, keys, count, above);
+        for (int64_t k = 0; k < count; k++)
+            __builtin_prefetch(many.high + above[k] - 1);
+        for (int64_t k = 0; k < count; k++) {
+            known = above[k];
+            bool tie = known < many.count && many.keys[known] == keys[k];
+            fg_precise beaten = positives_lead ? between(many, known + tie, many.count) : within(many, known);
+            sum.wins = fg_plus(sum.wins, fg_times(weights[k], beaten));
+            if (tie)
+                sum.draws = fg_plus(sum.draws, fg_times(weights[k], between(many, known, known + 1)));
+        }
     }
+    *pairs = sum;
 }
