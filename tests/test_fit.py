@@ -298,6 +298,21 @@ def test_hessians_in_float32_lose_nothing(n, loss, flaw, rng):
         assert_allclose(model.coef[..., 0], model.coef[..., -1], atol=1e-9)
 
 
+@pytest.mark.parametrize("flaw", ["none", "huge", "distant", "twins", "rare"])
+@pytest.mark.parametrize("l2", [1e-3, 1e-8])
+def test_many_classes_on_float32_columns_end_as_in_float64(flaw, l2, rng, monkeypatch):
+    X = (rng.normal(size=(6000, 150)) + rng.normal(size=(6000, 1))).astype(np.float32)
+    y = (X @ rng.normal(size=(150, 6)) / 12 + rng.gumbel(size=(6000, 6))).argmax(axis=1)
+    rare = np.arange(6000) < 6
+    X[:, 0] = {"huge": 1e25 * X[:, 0], "distant": X[:, 0] + 200, "twins": X[:, 1], "rare": rare}.get(flaw, X[:, 0])
+    y[rare] = range(6)
+    model = fastgd.fit(X, y, loss="logistic", l2=l2)
+    assert model.converged
+    monkeypatch.setattr("fastgd._fit.choice.FEW_MB", 1000)  # so that whole Hessians are used
+    monkeypatch.setattr("fastgd._fit.choice.trial", lambda *_: None)
+    assert model.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=l2, tol=1e-13).risk, rel=2e-8)
+
+
 @pytest.mark.parametrize("l2", [1e-2, 1e-7])
 def test_ridge_on_over_a_thousand_correlated_columns(isa, l2, rng):
     X, y = rng.normal(size=(2300, 1101)).cumsum(axis=1) / 30, rng.normal(size=2300)

@@ -54,6 +54,7 @@ py.install_sources(
   '_fit/search.py',
   '_fit/secant.py',
   '_fit/solver.py',
+  '_fit/whitener.py',
   '_fit/wide.py',
   '_inputs/__init__.py',
   '_inputs/buffers.py',

@@ -13,7 +13,7 @@
 #include "kernels/linear/products.h"
 #include "kernels/linear/vectors.h"
 
-enum { FIRST_SWEEPS = 45, LATER_SWEEPS = 5, HELD = 8 };
+enum { FIRST_SWEEPS = 45, LATER_SWEEPS = 15, HELD = 8 };
 
 /* Changes of x that p->slopes does not yet show. Several rows of H are read faster together than one by one. */
 typedef struct {

@@ -70,7 +70,8 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     pass->stranded = X->layout == FG_BY_ROWS && !fg_is_staged(X) && X->columns * (X->single ? 4 : 8) > 48;
     pass->block_rows = fg_min(block_rows_for(problem), rows);
     /* Each chunk has a gradient of its own, which must be small beside its rows, in time and in memory. */
-    double affordable = sqrt((double)rows * (double)pass->work_per_row / (2 * (double)size));
+    double dearness = problem->outputs > 1 && X->layout != FG_SPARSE ? 8 : 2; /* tiles do more in the same time */
+    double affordable = sqrt((double)rows * (double)pass->work_per_row / (dearness * (double)size));
     pass->chunks = chunks_for(pass, rows, gradients ? affordable : INFINITY);
     pass->workers = fg_workers(pass->chunks);
 

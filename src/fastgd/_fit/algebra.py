@@ -30,14 +30,22 @@ class Cholesky:
         """A rough lower bound on their condition number."""
         return float(abs(self.weakest() * np.sqrt(self.diagonal)).max())
 
-    def least_curvature(self) -> float:
-        """About the least eigenvalue, on that scale, and no less."""
+    def survives_float32(self) -> bool:
+        """Whether the least eigenvalue, on that scale, is ten times what products in float32 may have changed."""
         pull = (weakest := self.weakest()) * self.diagonal
-        return _core.inner(weakest, pull) / _core.inner(self.solve(pull), pull)
+        return self.rank == len(self.order) and _core.inner(weakest, pull) > 3e-5 * _core.inner(self.solve(pull), pull)
 
     def solve(self, g: Floats) -> Floats:
         """H⁻¹·g, with 0 for the variables left out."""
         return _core.solve_factored(self.upper, self.kept, g)
+
+    def solve_rows(self, G: Floats) -> Floats:
+        """`solve` for each row."""
+        part, result = np.ascontiguousarray(G.T[self.kept]), np.zeros(G.shape)
+        for transposed in (True, False):
+            _core.solve_triangular(self.upper, part, transposed)
+        result[:, self.kept] = part.T
+        return result
 
     def whitening(self) -> Floats:
         """Rows t, one per kept variable, with tᵀHt = 1 for each and 0 between any two."""

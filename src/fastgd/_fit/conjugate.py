@@ -8,12 +8,12 @@ import numpy as np
 
 from .._core import inner
 from .._types import Array, Floats
-from .algebra import Cholesky
 from .diagonal import Diagonal
 from .krylov import Iterate, Operator, iterates
 from .proof import ROWS_PER_COLUMN, prove
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
+from .whitener import Whitener
 
 # Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
 # times flatter than the columns' sizes suggest: the larger figure, as far as rounding leaves room for it.
@@ -26,6 +26,8 @@ class Conjugate:
     def __init__(self, risk: Risk, patience: float, on_trial: bool = False) -> None:
         self.risk, self.patience, self.on_trial = risk, patience, on_trial
         self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
+        self.narrow = False  # whether products may be taken in float32
+        self.whitener = Whitener(risk)
         self.previous: State | None = None
         self.allowance: float | None = None  # if one has been proven
         self.made = 0  # products in the last solve
@@ -33,7 +35,7 @@ class Conjugate:
 
     def _solve(self, state: State, b: Floats, apply: Operator, done: Callable[[Iterate], bool]) -> tuple[Iterate, bool]:
         """The last iterate toward H⁻¹·b, and whether `done` accepted it."""
-        series = iterates(lambda v: self.risk.multiply(state, v), apply, b)
+        series = iterates(lambda v: self.risk.multiply(state, v, self.narrow), apply, b)
         first, least = math.nan, math.inf
         for made, at in enumerate(itertools.islice(series, min(20_000, 20 * b.size))):
             self.made, first, least = made, first if made else at.size, min(least, at.size)
@@ -72,6 +74,12 @@ class Conjugate:
         # depend on others get one common scale.
         return np.where(common, 1 / diagonal.sizes[common].mean(), diagonal.inverse)
 
+    def _float32_will_do(self, diagonal: Diagonal) -> bool:
+        """A product's error, in the Hessian's own norm, is about the rounding unit times √(trace / l2) at most."""
+        centre = self.risk.passes.centre
+        trace = diagonal.squares.sum() + (diagonal.total * inner(centre.values, centre.values) if centre else 0)
+        return bool(1e-10 < trace < min(1e7 * self.risk.spec.l2, 1e10))
+
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, spec, columns = self.risk, self.risk.spec, self.risk.columns
@@ -81,13 +89,14 @@ class Conjugate:
         if not change <= 0.2 * self.curvature_sum or not (spec.loss == "squared" or (spec.l2 and self.made < 10)):
             self.diagonal, self.curvature_sum = Diagonal(risk, state), state.point.curvature_sum
             self.inverse = self._inverse(state, self.diagonal)
+            self.narrow = self._float32_will_do(self.diagonal)
             if self.whiten:
-                self.factor = Cholesky(risk.penalised(risk.passes.shared_gram(state.point), outputs=1), 1e-13)
+                self.whitener.renew(state, self.diagonal)
         diagonal, inverse, gradient = self.diagonal, self.inverse, state.gradient
 
         def apply(r: Floats) -> Floats:
             if self.whiten:
-                return np.array([self.factor.solve(row) for row in r - r.mean(axis=0)])
+                return self.whitener.apply(r)
             return diagonal.apply(r, inverse)
 
         excess, first = risk.excess(state), inner(gradient, apply(gradient))

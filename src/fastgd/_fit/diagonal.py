@@ -19,6 +19,7 @@ class Diagonal:
         if not math.isfinite(second.sum()):
             risk.refuse_overflow()
         self.total = max(float(total[0]), 1e-300)
+        self.squares = second
         self.means = first / self.total if self.intercept else first
         variances = second - first * self.means if self.intercept else second
         self.sizes = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2

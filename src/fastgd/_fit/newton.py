@@ -28,8 +28,8 @@ class Newton:
         risk = self.risk
         self.inverse = inverse = Inverse(risk, H)
         self.exact, self.lost = exact, False
-        if risk.narrow and not exact and (inverse.deficit or not inverse.factor.least_curvature() > 3e-5):
-            return False  # float32's rounding may reach a tenth of that
+        if risk.narrow and not exact and not inverse.factor.survives_float32():
+            return False
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
         if not exact and doubtful and self.flat is None and inverse.lacks_only_flat(risk.null):
             self.flat, doubtful = inverse.flat, False

@@ -96,14 +96,14 @@ class Passes(Protocol):
     def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
         """Of the summed loss in these columns and the intercept, taken as `fg_gram_request` says."""
 
-    def shared_gram(self, at: Point) -> Floats:
-        """Σ h·xxᵀ, with h averaged over the outputs."""
+    def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:
+        """Σ h·xxᵀ, with h averaged over the outputs, taken as `hessian` is."""
 
     def moments(self, at: Point) -> Floats:
         """Three rows, Σ h, Σ h·x and Σ h·x², with h averaged over the outputs."""
 
-    def multiply(self, at: Point, v: Floats) -> Floats:
-        """The Hessian times `v`."""
+    def multiply(self, at: Point, v: Floats, narrow: bool) -> Floats:
+        """The Hessian times `v`. With `narrow`, float32 rows may be multiplied in float32."""
 
     def project(self, at: Point, basis: Floats, residuals: bool) -> Floats:
         """The Hessian between the rows of `basis`, from their margins, which keeps the digits of small entries.

@@ -192,9 +192,9 @@ class Risk:
         diagonal[:, : diagonal.shape[1] - self.spec.intercept] += self.spec.l2
         return H
 
-    def multiply(self, state: State, v: Floats) -> Floats:
+    def multiply(self, state: State, v: Floats, narrow: bool = False) -> Floats:
         """The risk's Hessian times `v`."""
-        product = self.passes.multiply(state.point, v)
+        product = self.passes.multiply(state.point, v, narrow)
         penalise_sums(product, v, self.columns, self.totals.weight, self.spec.l2)
         return product
 
@@ -205,11 +205,11 @@ class Risk:
         per_value = 0.7 if self.totals.sparse else 0.2
         return 60_000 + self.spec.outputs * (self.totals.stored * per_value + 3 * self.totals.rows)
 
-    def gram_cost(self, width: int) -> float:
-        """Of one row's part in a Hessian of `width` columns."""
+    def gram_cost(self, width: int, pairs: int = 0) -> float:
+        """Of one row's part in a Hessian of `width` columns, or in that of so many `pairs` of classes."""
         listed = self.nonzeros * width / self.columns + 2
         read = 3 * self.totals.stored / self.totals.rows if self.totals.sparse else 0.5 * width
-        pairs = max(1, self.spec.outputs * (self.spec.outputs - 1) // 2)
+        pairs = pairs or max(1, self.spec.outputs * (self.spec.outputs - 1) // 2)
         return pairs * (6 + read + min((0.007 if self.narrow else 0.013) * width**2, 0.35 * listed**2))
 
     @staticmethod

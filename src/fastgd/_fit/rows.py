@@ -168,9 +168,9 @@ class Rows:
         targets = self.y if self.offsets is None else self.y - self.offsets
         return self._gram(self.weights, extra=targets, extra_shift=intercept)
 
-    def shared_gram(self, at: Point) -> Floats:
+    def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:
         """See `Passes`."""
-        return self._gram(self._shared(at))
+        return self._gram(self._shared(at), threshold=threshold, narrow=narrow)
 
     def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
         """See `Passes`. Softmax's is a sum over pairs of classes, in which nothing cancels."""
@@ -196,11 +196,11 @@ class Rows:
         _core.moments(self.X, h, None if self.centre is None else self.centre.values, result[1], result[2])
         return result
 
-    def multiply(self, at: Point, v: Floats) -> Floats:
+    def multiply(self, at: Point, v: Floats, narrow: bool) -> Floats:
         """See `Passes`."""
         if self.spec.outputs == 1:
-            return self._pass(v, None, weights=self._shared(at))[1]
-        return self._pass(v, self._curvature(at), weights=self.weights, loss="softmax_hessian")[1]
+            return self._pass(v, None, weights=self._shared(at), narrow=narrow)[1]
+        return self._pass(v, self._curvature(at), weights=self.weights, loss="softmax_hessian", narrow=narrow)[1]
 
     def steady_hessian(self, w: Floats, least: float, scale: float) -> Callable[[Floats], Floats]:
         """`scale` times `multiply` at `w`, for one output, without the rows whose h is below `least`."""

@@ -148,14 +148,14 @@ class _Spread:
     def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Any:
         return self._sum(lambda rows: rows.hessian(at, columns, threshold, seed, narrow))
 
-    def shared_gram(self, at: Point) -> Any:
-        return self._sum(lambda rows: rows.shared_gram(at))
+    def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Any:
+        return self._sum(lambda rows: rows.shared_gram(at, threshold, narrow))
 
     def moments(self, at: Point) -> Any:
         return self._sum(lambda rows: rows.moments(at))
 
-    def multiply(self, at: Point, v: Floats) -> Any:
-        return self._sum(lambda rows: rows.multiply(at, v))
+    def multiply(self, at: Point, v: Floats, narrow: bool) -> Any:
+        return self._sum(lambda rows: rows.multiply(at, v, narrow))
 
     def project(self, at: Point, basis: Floats, residuals: bool) -> Any:
         return self._sum(lambda rows: rows.project(at, basis, residuals))
