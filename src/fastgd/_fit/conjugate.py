@@ -75,7 +75,10 @@ class Conjugate:
         return np.where(common, 1 / diagonal.sizes[common].mean(), diagonal.inverse)
 
     def _float32_will_do(self, diagonal: Diagonal) -> bool:
-        """A product's error, in the Hessian's own norm, is about the rounding unit times √(trace / l2) at most."""
+        """A product's error, in the Hessian's own norm, is about the rounding unit times √(trace / l2) at most.
+        The squared loss's one long solve would be delayed by more than its passes are hastened."""
+        if self.risk.spec.loss == "squared":
+            return False
         centre = self.risk.passes.centre
         trace = diagonal.squares.sum() + (diagonal.total * inner(centre.values, centre.values) if centre else 0)
         return bool(1e-10 < trace < min(1e7 * self.risk.spec.l2, 1e10))
