@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
 import fastgd
+from fastgd._fit.rows import Rows
 
 LOSSES = ["squared", "huber", "poisson", "logistic", "softmax", "squared_hinge"]
 PENALTIES = [{}, {"l2": 0.01}, {"l1": 0.005}, {"l1": 0.005, "l2": 0.01}]
@@ -311,6 +312,34 @@ def test_many_classes_on_float32_columns_end_as_in_float64(flaw, l2, rng, monkey
     monkeypatch.setattr("fastgd._fit.choice.FEW_MB", 1000)  # so that whole Hessians are used
     monkeypatch.setattr("fastgd._fit.choice.trial", lambda *_: None)
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=l2, tol=1e-13).risk, rel=2e-8)
+
+
+@pytest.mark.parametrize("flaw", ["none", "outlier", "weights", "no intercept", "distant"])
+@pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
+def test_a_sketch_of_the_rows_saves_passes_and_changes_no_optimum(loss, flaw, rng, monkeypatch):
+    X = rng.normal(size=(2500, 300)) / np.sqrt(np.arange(1, 301)) @ rng.normal(size=(300, 1400)) / 100
+    y, name = simulate(loss, 40 * X[:, 0], rng)
+    X[0] *= 1e4 if flaw == "outlier" else 1
+    X += 1e6 * (flaw == "distant")
+    weights = rng.poisson(1, 2500) if flaw == "weights" else None
+    options = {"loss": name, "l2": 4e-4, "intercept": flaw != "no intercept", "sample_weight": weights}
+    products, multiply = [], Rows.multiply
+    monkeypatch.setattr(Rows, "multiply", lambda *arguments: products.append(1) or multiply(*arguments))
+    model, made = fastgd.fit(X, y, **options), len(products)
+    monkeypatch.setattr("fastgd._fit.conjugate.sketch_rows", lambda _: 0)
+    assert model.converged
+    assert model.risk == pytest.approx(fastgd.fit(X, y, **options).risk, rel=2e-8)
+    assert flaw == "outlier" or made < len(products) - made
+
+
+def test_a_drift_that_all_classes_share_is_undone(rng, monkeypatch):
+    X = 1e4 * rng.normal(size=(1000, 60))
+    y = simulate("softmax", X[:, 0] / 1e4, rng)[0]
+    expected = fastgd.fit(X, y, loss="logistic", l2=0.01)
+    monkeypatch.setattr("fastgd._fit.solver._start", lambda risk, *_: risk.at(risk.null.w + 0.003))
+    model = fastgd.fit(X, y, loss="logistic", l2=0.01)
+    assert model.risk == pytest.approx(expected.risk, rel=2e-8)
+    assert_allclose(model.coef, expected.coef, atol=1e-7)
 
 
 @pytest.mark.parametrize("l2", [1e-2, 1e-7])

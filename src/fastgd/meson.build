@@ -53,6 +53,7 @@ py.install_sources(
   '_fit/rows.py',
   '_fit/search.py',
   '_fit/secant.py',
+  '_fit/sketch.py',
   '_fit/solver.py',
   '_fit/whitener.py',
   '_fit/wide.py',

@@ -41,6 +41,8 @@ class Cholesky:
 
     def solve_rows(self, G: Floats) -> Floats:
         """`solve` for each row."""
+        if len(G) == 1:
+            return self.solve(G)
         part, result = np.ascontiguousarray(G.T[self.kept]), np.zeros(G.shape)
         for transposed in (True, False):
             _core.solve_triangular(self.upper, part, transposed)

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
-from .._core import gram, inner
 from .conjugate import Conjugate
 from .hessian import Sampler
 from .lasso import Lasso
@@ -31,16 +28,6 @@ def trial(spec: Spec, passes: float) -> Callable[[Risk], Conjugate] | None:
     return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
 
-def _nearly_independent(risk: Risk) -> bool:
-    """Whether the correlation matrix's eigenvalues have a mean square under 2, by a few rows (Srivastava, 2005)."""
-    some = np.array(risk.passes.sample(48).X, float)
-    some -= some.mean(axis=0) * risk.spec.intercept
-    sizes = np.sqrt(np.einsum("ij,ij->j", some, some))
-    some /= np.where(sizes > 0, sizes, 1)
-    products, columns = gram(some.T), int(np.count_nonzero(sizes))
-    return inner(products, products) < columns * (2 + columns / max(len(some) - risk.spec.intercept, 1))
-
-
 def _lasso(risk: Risk, tried: bool) -> Lasso:
     return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
 
@@ -58,7 +45,7 @@ def choose(risk: Risk, failed: Method | None = None) -> Method:
     tall = spec.outputs == 1 and not (spec.kinked or totals.sparse) and totals.rows >= ROWS_PER_COLUMN * width
     drawn = tall and rows < totals.rows
     if tall and passes + _MENDING * drawn > 15 + (0 if spec.l2 else 100 * width / totals.rows):
-        if failed or _nearly_independent(risk):
+        if failed or risk.nearly_independent:
             passes += (passes + 2 * _MENDING) * drawn
             if not failed and spec.loss != "squared":
                 return Secant(risk, min(2 * passes, 40 if spec.l2 else 100))

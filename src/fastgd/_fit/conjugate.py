@@ -13,6 +13,7 @@ from .krylov import Iterate, Operator, iterates
 from .proof import ROWS_PER_COLUMN, prove
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
+from .sketch import Sketch, sketch_rows
 from .whitener import Whitener
 
 # Where L2 does not bound what an unfinished solve has missed, it goes on until that would take a direction this many
@@ -25,9 +26,13 @@ class Conjugate:
 
     def __init__(self, risk: Risk, patience: float, on_trial: bool = False) -> None:
         self.risk, self.patience, self.on_trial = risk, patience, on_trial
-        self.whiten = risk.spec.outputs > 1 and risk.shape[1] <= risk.side
+        self.better: Whitener | Sketch | None = None  # than the diagonal, as a preconditioner
+        if risk.spec.outputs > 1 and risk.shape[1] <= risk.side:
+            self.better = Whitener(risk)
+        elif count := sketch_rows(risk):
+            self.better = Sketch(risk, count)
+        self.basis: Diagonal | None = None  # what that was made with
         self.narrow = False  # whether products may be taken in float32
-        self.whitener = Whitener(risk)
         self.previous: State | None = None
         self.allowance: float | None = None  # if one has been proven
         self.made = 0  # products in the last solve
@@ -93,14 +98,13 @@ class Conjugate:
             self.diagonal, self.curvature_sum = Diagonal(risk, state), state.point.curvature_sum
             self.inverse = self._inverse(state, self.diagonal)
             self.narrow = self._float32_will_do(self.diagonal)
-            if self.whiten:
-                self.whitener.renew(state, self.diagonal)
+            if self.better and not (spec.l2 and self.basis and self.diagonal.resembles(self.basis)):
+                self.better.renew(state, self.diagonal)
+                self.basis = self.diagonal
         diagonal, inverse, gradient = self.diagonal, self.inverse, state.gradient
 
         def apply(r: Floats) -> Floats:
-            if self.whiten:
-                return self.whitener.apply(r)
-            return diagonal.apply(r, inverse)
+            return self.better.apply(r) if self.better else diagonal.apply(r, inverse)
 
         excess, first = risk.excess(state), inner(gradient, apply(gradient))
         exact_fit = 0.0  # with L2 none is, and the penalty alone may still have a gain
@@ -115,7 +119,8 @@ class Conjugate:
             nonlocal looseness
             if size * max(1, looseness / 4) > wanted:
                 return False
-            plain = size if inverse is diagonal.inverse else inner(r, diagonal.solve(r))
+            rough = inverse is not diagonal.inverse or (self.better and spec.l2)
+            plain = inner(r, diagonal.solve(r)) if rough else size
             bound = min(diagonal.bound(r, plain), allowance * plain / 2)
             looseness = bound / size
             return bound <= wanted

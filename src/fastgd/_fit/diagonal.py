@@ -41,6 +41,11 @@ class Diagonal:
                 break
         return self.inverse.clip(max=1 / (float(level) + self.l2))
 
+    def resembles(self, other: "Diagonal") -> bool:
+        """Whether no entry differs by a factor of 3, so that a preconditioner made with one serves for the other."""
+        ratios = np.append(self.sizes / other.sizes, self.total / other.total)
+        return bool(ratios.min() > 1 / 3 and ratios.max() < 3)
+
     def centred(self, r: Floats) -> Floats:
         """The coefficients' part of a gradient, once the intercept has taken its share."""
         return r[:, :-1] - r[:, -1:] * self.means if self.intercept else r

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .._core import inner, penalise_sums
+from .._core import gram, inner, penalise_sums
 from .._inputs import Sparse
 from .._types import Array, Floats
 from .algebra import times_transposed
@@ -104,6 +104,16 @@ class Risk:
         moves = moves - moves.mean(axis=1, keepdims=True) * (self.spec.outputs > 1)
         mean = self.null.point.curvature_sum / self.totals.weight
         return mean * times_transposed((moves * moves).sum(axis=1), self._usual_squares)
+
+    @cached_property
+    def nearly_independent(self) -> bool:
+        """Whether the correlation matrix's eigenvalues have a mean square under 2, by a few rows (Srivastava, 2005)."""
+        some = np.array(self.passes.sample(48).X, float)
+        some -= some.mean(axis=0) * self.spec.intercept
+        sizes = np.sqrt(np.einsum("ij,ij->j", some, some))
+        some /= np.where(sizes > 0, sizes, 1)
+        products, columns = gram(some.T), int(np.count_nonzero(sizes))
+        return inner(products, products) < columns * (2 + columns / max(len(some) - self.spec.intercept, 1))
 
     @property
     def small(self) -> bool:

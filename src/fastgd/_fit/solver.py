@@ -301,6 +301,9 @@ def solve(
                 step = method.propose(shortest, math.inf)
                 move = step.move if method.exact else least_norm(risk, step.move, method.flat)  # which is then not tiny
                 w, value = w + move, max(value - step.gain, 0)
+    if spec.outputs > 1 and not spec.l1:  # rounding drifts along what the classes share, which only L2 would mend
+        shared = w.mean(axis=0, keepdims=True)
+        w, value = w - shared, value - spec.l2 / 2 * spec.outputs * risk.squared_norm(shared)
     w = risk.moved(w, -1)
     if spec.outputs > 1 and spec.intercept:
         w[:, -1] -= w[:, -1].mean()

@@ -1,7 +1,5 @@
 """The preconditioner for many classes on columns few enough for a matrix."""
 
-import math
-
 from .._types import Floats
 from .algebra import Cholesky
 from .diagonal import Diagonal
@@ -12,8 +10,8 @@ class Whitener:
     """The inverse of one Gram matrix, which all the classes share."""
 
     def __init__(self, risk: Risk) -> None:
-        self.risk, self.curvature_sum = risk, math.nan
-        # L2 bounds the error whatever the preconditioner, so there an old matrix from a draw of rows will do.
+        self.risk = risk
+        # L2 bounds the error whatever the preconditioner, so there a matrix from a draw of rows will do.
         self.rough = risk.spec.l2 > 0 and risk.narrow
 
     def _factor(self, state: State, threshold: float) -> Cholesky:
@@ -21,11 +19,9 @@ class Whitener:
         return Cholesky(self.risk.penalised(H, outputs=1), 1e-13)
 
     def renew(self, state: State, diagonal: Diagonal) -> None:
-        """Take the matrix at `state`, unless the last one still serves."""
+        """Take the matrix at `state`."""
         risk, total, width = self.risk, state.point.curvature_sum, self.risk.shape[1]
-        if self.rough and total / 3 < self.curvature_sum < 3 * total:
-            return
-        self.curvature_sum, sizes = total, diagonal.squares + risk.spec.l2
+        sizes = diagonal.squares + risk.spec.l2
         self.rough = self.rough and sizes.min() > 1e-20 and sizes.max() < 1e20
         if self.rough:
             rows = max(10 * width, risk.pass_cost() / risk.gram_cost(width, 1))
