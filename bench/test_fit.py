@@ -221,14 +221,17 @@ def test_no_penalty(race, n, d):
     [
         ("logistic", 2000, 768, "f4"),
         ("logistic", 20_000, 768, "f8"),
+        ("logistic", 10_000, 1536, "f4"),
         ("ridge", 2000, 768, "f4"),
         ("ridge", 20_000, 768, "f4"),
+        ("ridge", 10_000, 1536, "f4"),
+        ("softmax, 10 classes", 20_000, 768, "f4"),
         ("softmax, 77 classes", 5000, 384, "f4"),
     ],
 )
 def test_embeddings(race, kind, n, d, dtype):
     many = kind.startswith("softmax")
-    X, y = embeddings(n, d, 77 if many else 2, dtype)
+    X, y = embeddings(n, d, int(kind.split()[1]) if many else 2, dtype)
     peers = (ridge_peers if kind == "ridge" else logistic_peers)(X, 1 / n)
     peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"]) if many else peers
     objective = {"loss": "squared" if kind == "ridge" else "logistic", "l2": 1 / n}

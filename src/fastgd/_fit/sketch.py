@@ -14,7 +14,7 @@ _REST = 0.4  # D, in units of one row's part in the trace of SᵀS: about the me
 def sketch_rows(risk: Risk) -> int:
     """How many rows a sketch should have, for the price of a few passes; or 0 if it would not pay."""
     spec, totals = risk.spec, risk.totals
-    count = min(int(3.5 * totals.rows**0.5 * spec.outputs**0.125), totals.rows // 8, risk.side)
+    count = min(int(3.5 * totals.rows**0.5 * spec.outputs**0.125), totals.rows // 16, risk.side)
     suits = spec.l2 and not (spec.kinked or totals.sparse) and count >= 64 and risk.pass_cost() > 700_000
     return count if suits and not risk.nearly_independent else 0
 
