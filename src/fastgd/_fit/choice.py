@@ -62,4 +62,4 @@ def suits_normal_equations(risk: Risk, method: Method) -> bool:
     if risk.spec.loss != "squared" or not (isinstance(method, Newton) or (risk.spec.l1 and width <= 128)):
         return False
     spared = (1 + risk.narrow) * rows - Sampler(risk).rows_for(risk.columns)  # a row in float64 costs two in float32
-    return spared * risk.gram_cost(width) < 8 * risk.pass_cost()
+    return spared * risk.gram_cost(width) < 6.5 * risk.pass_cost()
