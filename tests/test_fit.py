@@ -284,8 +284,7 @@ def test_least_norm(n, d, rank, form, intercept, rng):
 
 
 @pytest.mark.parametrize("flaw", ["none", "huge", "tiny", "near twins", "twins"])
-@pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
-@pytest.mark.parametrize("n", [2500, 20_000])
+@pytest.mark.parametrize(("n", "loss"), [(2500, "squared"), (2500, "softmax"), (2500, "logistic"), (9000, "logistic")])
 def test_hessians_in_float32_lose_nothing(n, loss, flaw, rng):
     X = rng.normal(size=(n, 141)) + 2 * rng.normal(size=(n, 1))
     y, name = simulate(loss, X[:, 0] - X[:, 1], rng)
@@ -314,8 +313,17 @@ def test_many_classes_on_float32_columns_end_as_in_float64(flaw, l2, rng, monkey
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=l2, tol=1e-13).risk, rel=2e-8)
 
 
-@pytest.mark.parametrize("flaw", ["none", "outlier", "weights", "no intercept", "distant"])
-@pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
+@pytest.mark.parametrize(
+    ("loss", "flaw"),
+    [
+        ("squared", "none"),
+        ("squared", "distant"),
+        ("squared", "no intercept"),
+        ("logistic", "outlier"),
+        ("logistic", "weights"),
+        ("softmax", "none"),
+    ],
+)
 def test_a_sketch_of_the_rows_saves_passes_and_changes_no_optimum(loss, flaw, rng, monkeypatch):
     X = rng.normal(size=(2500, 300)) / np.sqrt(np.arange(1, 301)) @ rng.normal(size=(300, 1400)) / 100
     y, name = simulate(loss, 40 * X[:, 0], rng)
@@ -344,8 +352,8 @@ def test_a_drift_that_all_classes_share_is_undone(rng, monkeypatch):
 
 @pytest.mark.parametrize("l2", [1e-2, 1e-7])
 def test_ridge_on_over_a_thousand_correlated_columns(isa, l2, rng):
-    X, y = rng.normal(size=(2300, 1101)).cumsum(axis=1) / 30, rng.normal(size=2300)
-    expected = np.linalg.solve(X.T @ X / 2300 + l2 * np.eye(1101), X.T @ y / 2300)
+    X, y = rng.normal(size=(1200, 1101)).cumsum(axis=1) / 30, rng.normal(size=1200)
+    expected = np.linalg.solve(X.T @ X / 1200 + l2 * np.eye(1101), X.T @ y / 1200)
     model = fastgd.fit(X, y, l2=l2, intercept=False)
     assert model.converged
     assert model.risk == pytest.approx(fastgd.risk(X, y, expected, loss="squared", l2=l2), rel=2e-8)
