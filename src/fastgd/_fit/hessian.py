@@ -10,6 +10,9 @@ from .algebra import Cholesky, times_transposed
 from .risk import Risk, State
 
 AMPLE = 30.0  # rows per column, for an estimate that needs no mending
+# For products in float32: the least mean square of a column, and the share of the curvature below which a row would
+# bring slow subnormal numbers.
+LEAST_SQUARE, FAINT = 1e-20, 1e-30
 
 
 class Sampler:
@@ -36,7 +39,7 @@ class Sampler:
         risk = self.risk
         H, whole = self._summed(state, columns)
         least = H.diagonal().min() / risk.totals.weight + risk.spec.l2
-        if risk.narrow and not (H.trace() < math.inf and least > 1e-20):
+        if risk.narrow and not (H.trace() < math.inf and least > LEAST_SQUARE):
             risk.narrow = False  # the squares are beyond float32's range
             return self.draw(state, columns)
         return risk.penalised(H), whole and not risk.narrow
@@ -55,8 +58,7 @@ class Sampler:
                 first /= 2
                 return first, False
             self.growth *= 6
-        faint = risk.narrow * 1e-30 * point.curvature_sum  # rows below this would bring slow subnormal numbers
-        return risk.passes.hessian(point, columns, faint, 0, risk.narrow), True
+        return risk.passes.hessian(point, columns, risk.narrow * FAINT * point.curvature_sum, 0, risk.narrow), True
 
 
 def gauge_weights(H: Floats, outputs: int) -> Floats:

@@ -301,12 +301,12 @@ def solve(
                 step = method.propose(shortest, math.inf)
                 move = step.move if method.exact else least_norm(risk, step.move, method.flat)  # which is then not tiny
                 w, value = w + move, max(value - step.gain, 0)
-    if spec.outputs > 1 and not spec.l1:  # rounding drifts along what the classes share, which only L2 would mend
-        shared = w.mean(axis=0, keepdims=True)
-        w, value = w - shared, value - spec.l2 / 2 * spec.outputs * risk.squared_norm(shared)
     w = risk.moved(w, -1)
-    if spec.outputs > 1 and spec.intercept:
-        w[:, -1] -= w[:, -1].mean()
+    if spec.outputs > 1:  # the loss ignores what all classes share, and L2 pulls on it too weakly for a solve to see
+        shared = w.mean(axis=0, keepdims=True)
+        if spec.l1:  # which has its own say in the coefficients
+            shared[:, : risk.columns] = 0
+        w, value = w - shared, value - spec.l2 / 2 * spec.outputs * risk.squared_norm(shared)
     return Solution(w, value, descent.n_iter, ending)
 
 

@@ -3,6 +3,7 @@
 from .._types import Floats
 from .algebra import Cholesky
 from .diagonal import Diagonal
+from .hessian import FAINT, LEAST_SQUARE
 from .risk import Risk, State
 
 
@@ -22,10 +23,10 @@ class Whitener:
         """Take the matrix at `state`."""
         risk, total, width = self.risk, state.point.curvature_sum, self.risk.shape[1]
         sizes = diagonal.squares + risk.spec.l2
-        self.rough = self.rough and sizes.min() > 1e-20 and sizes.max() < 1e20
+        self.rough = self.rough and sizes.min() > LEAST_SQUARE and sizes.max() < 1 / LEAST_SQUARE
         if self.rough:
             rows = max(10 * width, risk.pass_cost() / risk.gram_cost(width, 1))
-            self.factor = factor = self._factor(state, total / rows if rows < risk.totals.rows else 1e-30 * total)
+            self.factor = factor = self._factor(state, total / rows if rows < risk.totals.rows else FAINT * total)
             fair = (abs(factor.diagonal[: risk.columns] - sizes) < sizes / 2).all()
             self.rough = fair and factor.survives_float32()
         if not self.rough:
