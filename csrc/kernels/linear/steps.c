@@ -164,7 +164,8 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
 
     for (; i < steps->count; i++) {
         int64_t row = steps->picks[i];
-        prefetch_rows(kind, &p, steps->picks + i);
+        if (kind != DENSE)
+            prefetch_rows(kind, &p, steps->picks + i);
         if (kind != DENSE && width > 1 << 15 && it->marks && it->sum)
             prefetch_log(kind, it, steps->picks[i + 1]);
         if (kind != DENSE && it->marks)
@@ -187,6 +188,8 @@ FG_INLINE int64_t rows_of(storage kind, fg_iterate *state, const fg_row_steps *s
         if (FG_UNLIKELY(!finite))
             break;
 
+        if (kind == DENSE) /* here, so that it fills the wait for the slope and not the one for this row */
+            prefetch_rows(kind, &p, steps->picks + i);
         double weight = p.weights ? p.weights[row] / mean_weight : 1;
         if (outputs > 1) {
             fg_margins margins = {1, outputs, z, FG_ROW_STRIDE, p.y + row, &weight, NULL, 0, false};
