@@ -18,6 +18,11 @@ def learner_for(loss, d, classes=3, **options):
     )
 
 
+def with_stored_zeros(X):
+    stored = (X != 0) | (np.arange(X.shape[1]) % 37 == 5)
+    return sp.csr_array((X[stored], stored.nonzero()), X.shape)
+
+
 @pytest.mark.parametrize("d", [5, 600])
 @pytest.mark.parametrize("options", [{}, {"l2": 0.01, "l1": 0.001}, {"intercept": False}])
 @pytest.mark.parametrize("loss", LOSSES)
@@ -47,7 +52,8 @@ def test_a_long_stream_of_full_and_empty_rows_can_be_cut_anywhere(isa, loss, cla
     expected = whole.update(X, y)
     for number, rows in enumerate(np.split(np.arange(2000), np.unique(rng.integers(1, 2000, 60)))):
         assert_allclose(cut.model.decision_function(X[rows])[0], expected[rows[0]], atol=1e-10)
-        assert_array_equal(cut.update([np.asarray, sp.csr_array][number % 2](X[rows]), y[rows]), expected[rows])
+        form = [np.asarray, sp.csr_array, LAYOUTS["csr64"], with_stored_zeros][number % 4]
+        assert_array_equal(cut.update(form(X[rows]), y[rows]), expected[rows])
     assert pickle.dumps(cut) == pickle.dumps(whole)
 
 
@@ -120,6 +126,15 @@ def test_units_do_not_matter(loss, d, rng):
     if d == 5:
         shift = 1e6 * (loss == "squared")
         assert_allclose(fastgd.Online(d, loss).update(X + 1e6, y + shift, weights)[1:] - shift, expected[1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("d", [5, 600])
+def test_tiny_columns_with_huge_targets_do_not_overflow(d):
+    X, y, _, _ = problem("squared", 500, d)
+    tiny, huge = 2.0**-460, 2.0**190
+    expected = fastgd.Online(d, "squared").update(X, y)
+    assert_allclose(fastgd.Online(d, "squared").update(X * tiny, y * huge) / huge, expected, atol=1e-9)
+    assert np.isfinite(fastgd.Online(d, "huber").update(X * tiny, y * huge)).all()
 
 
 @pytest.mark.parametrize(("name", "bound"), [("credit_data", 1.1), ("lending_club", 1.11), ("hpc_data", 1.2)])

@@ -87,7 +87,7 @@ class Model:
         n_iter: int,
         converged: bool,
     ) -> None:
-        w = np.array(w, np.float64, order="C")
+        w = np.require(w, np.float64, [*"CAO"])  # the caller gives it up
         outputs = 1 if classes is None or len(classes) == 2 else len(classes)
         named = feature_names is None or len(feature_names) == w.shape[-1] - 1
         if w.ndim != 2 or len(w) != outputs or not named or LOSSES[loss].classifies == (classes is None):

@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/pool.h"
 #include "base/slices.h"
-#include "drivers/linear/fields.h"
 #include "drivers/linear/online.h"
+#include "kernels/linear/fields.h"
 
 enum { SOME = 264 }; /* columns at a time: an odd number of cache lines */
 
@@ -30,7 +30,7 @@ static void write_slice(void *context, fg_slice slice, int worker)
             row.fields = work->rooms + worker * at.fields * SOME;
             row.stride = fg_round_up(row.count, 8);
             at.fields -= outputs; /* the last of the outputs' fields plays no part */
-            fg_fetch_fields(at, work->columns ? work->columns + first : NULL, &row);
+            fg_fields()->fetch(&at, work->columns ? work->columns + first : NULL, &row);
         }
         for (int64_t c = 0; c < outputs; c++) {
             double shift = fg_learner()->coefficients(work->shape, state, &row, c);

@@ -66,6 +66,20 @@ FG_INLINE vdouble by_column(group g, const double *values) { return g.across ? v
 FG_INLINE vdouble by_output(group g, const double *values) { return g.across ? vload(values) : vsplat(*values); }
 FG_INLINE double total(group g, vdouble sums, int64_t output) { return g.across ? sums[output] : vsum(sums); }
 
+/* This group's share of the records that take the places from j on in the next row. */
+FG_INLINE void prefetch_coming(const fg_example *row, group g, int64_t j)
+{
+    if (!row->coming || (!g.across && g.first && 8 * g.first >= fg_record_size(g.of)))
+        return;
+    FG_UNROLLED (int i = 0; i < columns_at_once(g); i++) {
+        const double *record = row->state + row->coming[j + i] * fg_record_size(g.of);
+        if (!g.across || !g.first)
+            __builtin_prefetch(record + 8 * g.first, 1);
+        for (int at = 0; g.across && at < FG_OUTPUT_FIELDS * DOUBLES; at += 8)
+            __builtin_prefetch(record + FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * g.first + at + 4, 1);
+    }
+}
+
 FG_INLINE vdouble vsqrt(vdouble v)
 {
     for (int lane = 0; lane < DOUBLES; lane++)
@@ -197,7 +211,7 @@ FG_INLINE vdouble renew_rates(const fg_problem *problem, bool penalty, const fg_
         vdouble x = by_column(g, row->x + j), square = get(row, g, FG_SLOPE_SQUARES, j) + (slope * x) * (slope * x);
         vdouble inverse = by_column(g, row->room + j), squared = inverse * inverse,
                 root = vsqrt(square * squared + prior);
-        vdouble rate = ratio(step * squared, by->tuned == &SPARSE ? root * vsqrt(root) : root);
+        vdouble rate = vmin(squared * ratio(step, by->tuned == &SPARSE ? root * vsqrt(root) : root), vsplat(1e300));
         if (FG_UNLIKELY(some))
             rate = vselect(prior < 0, get(row, g, FG_RATE, j), rate);
         if (penalty) {
@@ -207,8 +221,7 @@ FG_INLINE vdouble renew_rates(const fg_problem *problem, bool penalty, const fg_
         }
         put(row, g, FG_RATE, j, rate);
         reach += rate * x * x;
-        for (int at = 0; g.across && at < FG_OUTPUT_FIELDS * DOUBLES; at += 8) /* while the roots take their time */
-            __builtin_prefetch(row->coming[j] + FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * g.first + at);
+        prefetch_coming(row, g, j); /* while the roots take their time */
     }
     return reach;
 }
@@ -246,6 +259,8 @@ FG_INLINE void move_group(const fg_problem *problem, bool penalty, double *total
         vdouble u = get(row, g, FG_UNPENALISED, j), square = get(row, g, FG_SLOPE_SQUARES, j);
         put(row, g, FG_SLOPE_SQUARES, j, square + (slope * x) * (slope * x));
         put(row, g, FG_UNPENALISED, j, u - move * (rate * x));
+        if (!renew)
+            prefetch_coming(row, g, j);
     }
 }
 
@@ -342,10 +357,14 @@ static void learn(const fg_problem *problem, const fg_learner_state *state, cons
         learn_with(problem, state, &row, losses, true, problem->outputs, false, true);
     else if (row.records)
         learn_with(problem, state, &row, losses, false, problem->outputs, false, true);
+    else if (penalty && problem->outputs == 1)
+        learn_with(problem, state, &row, losses, true, 1, state->centred, false);
     else if (penalty)
         learn_with(problem, state, &row, losses, true, problem->outputs, state->centred, false);
-    else if (problem->outputs > 1 || !state->centred)
+    else if (problem->outputs > 1)
         learn_with(problem, state, &row, losses, false, problem->outputs, state->centred, false);
+    else if (!state->centred)
+        learn_with(problem, state, &row, losses, false, 1, false, false);
     else
         learn_with(problem, state, &row, losses, false, 1, true, false);
 }

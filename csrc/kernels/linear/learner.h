@@ -13,7 +13,7 @@ enum { FG_TARGET_MEAN, FG_BASE, FG_BIAS, FG_BIAS_SQUARES, FG_INTERCEPT_FIELDS };
 
 typedef struct {
     /* Centred, every row touches every column, and `columns` is fields × stride. Otherwise a row touches its
-     * nonzeros, and it is columns × fields, so that each costs one cache miss. */
+     * nonzeros, and it is a record of fields for each column, so that each costs one cache miss. */
     bool centred;
     double *columns, *totals;
     int64_t stride;
@@ -21,8 +21,11 @@ typedef struct {
 
 FG_INLINE int64_t fg_learner_fields(int64_t outputs) { return FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * outputs; }
 
-/* One row, as the values of `count` columns and those columns' fields, `stride` apart. Everything is padded with
- * zeros to whole vectors.
+/* From one column's record to the next. Padding comes before each, so that it ends where a vector of four would. */
+FG_INLINE int64_t fg_record_size(int64_t outputs) { return fg_round_up(fg_learner_fields(outputs), 4); }
+
+/* One row, as the values of `count` columns and those columns' fields, `stride` apart. Everything is padded to
+ * whole vectors, and x with zeros.
  *
  * With `records`, the outputs' fields are not among those. They are used where they lie, in one record of all its
  * fields for each column, and a vector then holds several outputs of a column instead of several columns. */
@@ -30,9 +33,11 @@ typedef struct {
     double *x, *fields;
     int64_t count, stride;
     double y, weight;
-    double *margins;            /* in: the offsets */
-    double *room;               /* `stride` values, and 11 more per output */
-    double **records, **coming; /* the latter are prefetched, and as many */
+    double *margins; /* in: the offsets */
+    double *room;    /* `stride` values, and 11 more per output */
+    double **records;
+    const int64_t *coming; /* optional: at least `stride` columns, whose records in `state` are prefetched */
+    const double *state;
 } fg_example;
 
 typedef struct {

@@ -114,6 +114,50 @@ static int64_t list(const fg_matrix *X, int64_t row, const fg_view *view, int64_
     return scatter(X, row, view, 1, positions, values);
 }
 
+/* fg_index for `count` entries. */
+FG_INLINE vmask indices_at(const fg_pattern *pattern, bool wide, int64_t entry, int64_t count)
+{
+    vmask indices = wide ? (vmask)vload_some((const double *)pattern->indices + entry, count)
+                         : vload_words((const uint32_t *)pattern->indices + entry, count);
+    uint32_t FG_VECTOR words = (uint32_t FG_VECTOR)indices;
+    for (int i = 0; !wide && i < DOUBLES; i++)
+        indices[i] = words[i];
+    indices = (vmask)vheld((vdouble)indices); /* read once */
+    return indices & (indices >= 0) & (indices < pattern->width);
+}
+
+FG_INLINE int64_t nonzeros_of(bool wide, const fg_matrix X, int64_t row, int64_t most, int64_t *columns, double *x)
+{
+    enum { AHEAD = 256 }; /* entries; rows come in bursts, which the hardware does not see coming */
+    fg_span entries = fg_line(&X.pattern, wide, row);
+    int64_t count = fg_min(entries.end - entries.begin, most), kept = 0;
+    vmask zeros = {0};
+    FG_EACH_VECTOR(j, lanes, count, {
+        int64_t e = entries.begin + j;
+        vmask indices = indices_at(&X.pattern, wide, e, lanes);
+        vdouble values = vread_some((const stored *)X.values + e, lanes);
+        memcpy(columns + j, &indices, sizeof indices);
+        vstore(x + j, values);
+        zeros |= (values == 0) & vfirst_bytes(8 * lanes);
+        __builtin_prefetch((const void *)((uintptr_t)X.values + (uintptr_t)(e + AHEAD) * sizeof(stored)));
+        __builtin_prefetch((const void *)((uintptr_t)X.pattern.indices + (uintptr_t)(e + AHEAD) * (wide ? 8 : 4)));
+    });
+    if (!vlane_bits(zeros))
+        return count;
+    for (int64_t j = 0; j < count; j++) {
+        columns[kept] = columns[j];
+        x[kept] = x[j];
+        kept += x[j] != 0;
+    }
+    return kept;
+}
+
+static int64_t nonzeros(const fg_matrix *X, int64_t row, int64_t most, int64_t *columns, double *x)
+{
+    return X->pattern.wide ? nonzeros_of(true, *X, row, most, columns, x)
+                           : nonzeros_of(false, *X, row, most, columns, x);
+}
+
 FG_INLINE void moments_by_rows(storage kind, const fg_matrix *X, int64_t begin, int64_t end, const double *weights,
                                double *restrict first, double *restrict second)
 {
@@ -168,4 +212,4 @@ static void moments(const fg_matrix *given, int64_t begin, int64_t end, const do
     }
 }
 
-const fg_stage_kernels FG_TABLE = {copy, list, moments};
+const fg_stage_kernels FG_TABLE = {copy, list, nonzeros, moments};

@@ -18,6 +18,8 @@ typedef struct {
                  int64_t stride);
     /* The same values of one sparse row as a list, of at most view->count entries. Returns its length. */
     int64_t (*list)(const fg_matrix *X, int64_t row, const fg_view *view, int64_t *positions, double *values);
+    /* The nonzeros among a sparse row's first `most` entries, unshifted. The lists need room for whole vectors. */
+    int64_t (*nonzeros)(const fg_matrix *X, int64_t row, int64_t most, int64_t *columns, double *x);
     /* Adds rows [begin, end) to the sums of `fg_moments`. */
     void (*moments)(const fg_matrix *X, int64_t begin, int64_t end, const double *weights, double *first,
                     double *second);

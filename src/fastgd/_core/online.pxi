@@ -13,6 +13,7 @@ cdef extern from "fastgd.h" nogil:
         int64_t stride
 
     int64_t fg_learner_fields(int64_t outputs)
+    int64_t fg_record_size(int64_t outputs)
     fg_status fg_learn(const fg_problem *batch, const fg_learner_state *state, double *margins)
     fg_status fg_learned_model(const fg_problem *shape, const fg_learner_state *state, const int64_t *columns,
                                double *w)
@@ -34,19 +35,20 @@ cdef class Learner:
 
     def __cinit__(self, int64_t count, loss, int64_t outputs, bint intercept, double l2, double l1,
                   double delta, bint centred, columns=None, totals=None):
-        cdef int64_t stride = (count + 7) // 8 * 8, size = fg_learner_fields(outputs) * stride
+        cdef int64_t stride = (count + 7) // 8 * 8, fields = fg_learner_fields(outputs)
+        cdef int64_t padding = 0 if centred else fg_record_size(outputs) - fields, size = (fields + padding) * stride
         cdef int64_t total_count = FG_TOTALS + FG_INTERCEPT_FIELDS * outputs
         room = np.zeros(size + 8)  # vectors that straddle cache lines take twice as long to store
         cdef int64_t skipped = -<uintptr_t>optional(room, size + 8) % 64 // 8
         flat = room[skipped:skipped + size]
-        self.fields = flat.reshape(-1, stride) if centred else flat.reshape(stride, -1)
+        self.fields = flat.reshape(-1, stride) if centred else flat.reshape(stride, -1)[:, padding:]
         if columns is not None:
-            require_length(len(columns), size)
+            require_length(len(columns), fields * stride)
             saved = np.asarray(columns, np.float64).reshape(self.fields.shape)
             saved.take(saved_order(outputs).argsort(), int(not centred), self.fields, "clip")
         self.totals = np.zeros(total_count) if totals is None else np.require(totals, np.float64, [*"CAWO"])
         self.state = fg_learner_state(
-            centred=centred, stride=stride, columns=<double *>optional(flat, size),
+            centred=centred, stride=stride, columns=<double *>optional(flat, size) + padding,
             totals=<double *>optional(self.totals, total_count),
         )
         self.shape.X.columns, self.shape.outputs, self.shape.intercept = count, outputs, intercept
