@@ -82,6 +82,8 @@ def test_bad_input_in_any_chunk_is_named():
     lazy_X, lazy_y = da.from_array(X, (100, 2)), da.from_array(y, 100)
     with pytest.raises(ValueError, match=r"chunk 2: X .* row 57, column 1"):
         fastgd.dask.fit(lazy_X, lazy_y, loss="logistic")
+    with pytest.raises(ValueError, match=r"chunk 2: X has values such as 1e\+20"):
+        fastgd.dask.fit(da.where(da.isnan(lazy_X[:, 1:]), 1e20, lazy_X), lazy_y, loss="logistic")
     with pytest.raises(ValueError, match=r"chunk 2: y_score .* row 57"):
         fastgd.dask.auc(lazy_y, lazy_X[:, 1])
     assert fastgd.dask.auc(lazy_y, lazy_X[:, 1], nan_policy="omit") == fastgd.auc(y, X[:, 1], nan_policy="omit")

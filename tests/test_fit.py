@@ -1,7 +1,5 @@
 """fit reaches the optimum, and says so only when it has."""
 
-import warnings
-
 import numpy as np
 import pytest
 import scipy.optimize
@@ -93,6 +91,14 @@ def test_a_weak_l1_on_hundreds_of_columns(loss, columns, rng, monkeypatch):
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l1=1e-3, tol=1e-12).risk, rel=1e-8)
 
 
+@pytest.mark.parametrize("seed", [49, 78, 119, 129, 161, 210])
+def test_l1_brings_back_light_rows_that_a_step_threw_far_to_the_wrong_side(seed):
+    rng = np.random.default_rng(seed)
+    X, y = (rng.random((30, 100)) < 0.1)[rng.integers(15, size=30)] * 1.0, np.arange(30) % 3
+    objective = {"loss": "logistic", "l1": 1e-6, "sample_weight": rng.choice([0.01, 1, 100], 30)}
+    assert_optimal(fastgd.fit(X, y, **objective), X, y, **objective)
+
+
 def test_a_squared_hinge_of_zero_but_for_rounding_is_converged(rng):
     for _ in range(150):
         X, y = rng.normal(size=(18, 30)), np.arange(18) % 2
@@ -100,6 +106,55 @@ def test_a_squared_hinge_of_zero_but_for_rounding_is_converged(rng):
         X[:, 1] = 2 * X[:, 0] + X[:, 2]
         model = fastgd.fit(X, y, loss="squared_hinge")
         assert model.converged and model.risk < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        ([[-1, -1, 2], [-2, 1, -2], [0, -2, 1], [-2, -2, 2], [1, -1, -1], [0, 0, -2]], [1, 0, 0, 0, 1, 1]),
+        (
+            [
+                [2, -1, 1, 0],
+                [-1, 0, 2, 1],
+                [-2, 1, -2, 2],
+                [1, 2, -2, 0],
+                [-2, 1, 0, -1],
+                [2, -1, -2, 1],
+                [-2, 0, -2, 2],
+            ],
+            [1, 1, 1, 0, 0, 0, 0],
+        ),
+    ],
+)
+def test_the_squared_hinge_reaches_zero_with_fewer_rows_in_its_zone_than_columns(X, y):
+    model = fastgd.fit(X, y, loss="squared_hinge")
+    assert model.converged and model.risk < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "intercept"),
+    [
+        ([[0], [2], [-2]], [3, 1, 2], False),
+        ([[1, 0, 1, 1], [0, 1, 0, 1], [0, 1, 0, 1], [1, 0, 1, 1]], [5, 3, 3, 2], True),
+    ],
+)
+def test_the_last_step_does_not_cross_hubers_kink_unseen(X, y, intercept):
+    objective = {"loss": "huber", "l2": 1e-9, "intercept": intercept}
+    model = fastgd.fit(X, y, **objective)
+    w = flat(model)[0, : None if intercept else -1]
+    assert fastgd.risk(X, y, w, **objective) == pytest.approx(model.risk, rel=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::fastgd.ConvergenceWarning")
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("loss", "least"), [("squared_hinge", 1), ("logistic", np.log(2))])
+def test_equal_rows_of_a_wide_table_are_not_told_apart_by_rounding(loss, least, intercept, rng):
+    for n in [2, 3, 5, 8, 20] * 4:
+        X, y = rng.integers(1, 4, (n, 3 * n + 9)).astype(float), np.arange(n + 1) % 2
+        X, y[-1] = np.vstack([X, X[-1]]), 1 - y[-2]  # only this pair cannot be fitted
+        model = fastgd.fit(X, y, loss=loss, intercept=intercept)
+        risk = fastgd.risk(X, y, flat(model)[0], loss=loss, intercept=True)
+        assert_allclose([risk, model.risk], 2 * least / (n + 1), rtol=1e-6)
 
 
 @pytest.mark.parametrize(("n", "d", "density"), [(200, 150, 1), (500, 2500, 1), (2000, 7000, 0.004)])
@@ -232,7 +287,7 @@ def test_a_far_outlier_on_the_right_side_hides_nothing(loss, size, rng):
 
 @pytest.mark.parametrize("l2", [0, 1e-3])
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
-@pytest.mark.parametrize(("classes", "size"), [(2, 1e13), (2, 1e20), (2, 1e37), (3, 1e9), (5, 1e11), (3, 1e20)])
+@pytest.mark.parametrize(("classes", "size"), [(2, 1e13), (2, 1e20), (2, 1e37), (3, 1e9), (5, 1e11)])
 def test_a_far_outlier_of_any_class_is_neither_separable_nor_in_the_way(classes, size, form, l2, rng):
     X = rng.normal(size=(500, 3))
     y = (X @ rng.normal(size=(3, classes)) + rng.gumbel(size=(500, classes))).argmax(axis=1)
@@ -240,13 +295,46 @@ def test_a_far_outlier_of_any_class_is_neither_separable_nor_in_the_way(classes,
         X[0, 0] = 1e6  # from here on the optimum hardly changes
         expected = fastgd.fit(X, y, loss="logistic", l2=l2)
         X[0, 0] = size
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            model = fastgd.fit(form(X), y, loss="logistic", l2=l2)
-        if classes > 2 and size > 1e12 and not model.converged:
-            assert [warning.category for warning in caught] == [fastgd.ConvergenceWarning]
-        else:
-            assert model.converged
-            assert model.risk == pytest.approx(expected.risk, rel=1e-5)
+        model = fastgd.fit(form(X), y, loss="logistic", l2=l2)
+        assert model.converged
+        assert model.risk == pytest.approx(expected.risk, rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_squared_hinge_finds_the_wall_that_a_far_outlier_raises(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(8000, 12))
+    y = X @ rng.normal(size=12) / 12**0.5 + rng.logistic(size=8000) > 0
+    X[(row := rng.integers(7995)), 0] = 1e6
+    expected = fastgd.fit(X, y, loss="squared_hinge")
+    X[row, 0] = 1e12
+    assert fastgd.fit(X, y, loss="squared_hinge").risk == pytest.approx(expected.risk, rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber", "poisson", "logistic", "softmax", "squared_hinge"])
+@pytest.mark.parametrize(
+    ("n", "d", "form", "l1", "filled"),
+    [(300, 5, np.asarray, 0, 200), (300, 5, sp.csr_array, 1e-3, 2), (30, 70, np.float32, 0, 2)],
+)
+def test_rows_of_fill_values_are_refused_unless_they_weigh_nothing(loss, n, d, form, l1, filled, rng):
+    X = rng.normal(size=(n, d))
+    y, name = simulate(loss, X[:, 1], rng)
+    options = {"loss": name, "l2": 1e-2, "l1": l1}
+    expected = fastgd.fit(form(X[filled:]), y[filled:], **options)
+    X[:filled, 1 : 2 if loss in ("softmax", "squared_hinge") else 3] = 1e20
+    with pytest.raises(ValueError, match=r"such as 1e\+20, too far beyond the rest"):
+        fastgd.fit(form(X), y, **options)
+    model = fastgd.fit(form(X), y, sample_weight=np.arange(n) >= filled, **options)
+    assert model.risk == pytest.approx(expected.risk, rel=1e-6)
+
+
+def test_columns_of_a_wide_range_are_not_taken_for_fill_values(rng):
+    k = np.arange(400)
+    times = np.where(k % 3 == 0, 1.7e18 * rng.uniform(0.9, 1, (2, 400)), -1).T
+    waves = 1e6 * np.sin(np.pi * k[:, None] * [0.5, 0.25])  # with zeros that are only nearly so
+    for X in (times, waves, rng.lognormal(0, 2, (400, 1)) ** [6, 7]):
+        coef = [2, 3] / abs(X).max(axis=0)
+        assert_allclose(fastgd.fit(X, X @ coef).coef, coef, rtol=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson", "squared_hinge"])

@@ -114,7 +114,8 @@ def test_fit_ends_on_any_finite_values(loss, data):
     try:
         model = fastgd.fit(X, y, loss=loss, **penalty)
     except ValueError as error:
-        assert "overflows" in str(error) or "too small" in str(error)
+        causes = ["overflows", "too small"] + ["too far beyond"] * bool(abs(X).max() >= 1e9)
+        assert any(cause in str(error) for cause in causes)
     else:
         assert np.isfinite(model.coef).all()
         assert model.risk <= fastgd.fit(0 * X, y, loss=loss).risk * (1 + 1e-6)

@@ -31,7 +31,7 @@ _WARNINGS = {
     "of 0, so without a penalty the risk has no minimum. It is within tol of its lower limit, but some coefficients "
     "are of arbitrary size; set l2 > 0 for a unique model",
     "stuck": "fit stopped short of tol because rounding hides any further gain; the columns are too nearly "
-    "collinear, which a small l2 cures, or an outlier is some 1e12 times the other values",
+    "collinear, which a small l2 cures, or an outlier is over 1e9 times the other values",
     "out of iterations": "fit made all of its max_iter iterations without reaching the optimum",
 }
 

@@ -84,3 +84,8 @@ class Diagonal:
     def flat_sizes(self) -> Floats:
         """The diagonal, shaped like a flat w."""
         return np.tile(np.append(self.sizes, [self.total] * self.intercept), self.outputs)
+
+
+def check_all_sizes(risk: Risk) -> None:
+    """`Risk.check_sizes` at w = 0, where every row has curvature."""
+    risk.check_sizes(Diagonal(risk, risk.at(np.zeros(risk.shape))).flat_sizes())

@@ -1,12 +1,14 @@
 """Proximal Newton steps for L1: the quadratic model is minimised exactly, on the columns that may be nonzero."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from .. import _core
 from .._core import inner
 from .._types import Array, Floats
+from .diagonal import Diagonal
 from .hessian import Sampler
 from .risk import Risk, State
 from .search import Step
@@ -27,6 +29,11 @@ class Lasso:
         self.previous: State | None = None
         self.columns: Array = np.arange(risk.columns if known is not None else 0)
         self.H, self.exact = known, True
+
+    @cached_property
+    def _first_sizes(self) -> Floats:
+        """The Hessian's diagonal without coefficients, where every row has curvature."""
+        return Diagonal(self.risk, self.risk.null).flat_sizes()
 
     def _choose(self, state: State) -> tuple[Array, bool]:
         """The nonzero columns and those with the steepest slopes, and whether that is all that could move."""
@@ -67,9 +74,14 @@ class Lasso:
         places = risk.variables(columns)
         l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
         start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
-        x, slopes = start.copy(), gradient.copy()
-        finished = _core.minimise_lasso(self.H, l1, x, slopes, goal * 1e-5)
-        gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
+        # A row far on its wrong side has slope but no curvature, so the model may have no minimum until it is damped.
+        for damping in (0, 1e-7, 1e-5, 1e-3):
+            x, slopes = start.copy(), gradient.copy()
+            H = self.H + np.diag(damping * self._first_sizes[places]) if damping else self.H
+            finished = _core.minimise_lasso(H, l1, x, slopes, goal * 1e-5) and not damping
+            gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
+            if not risk.spec.has_tails or abs(gain) <= 100 * risk.excess(state):
+                break
         move, sizes = np.zeros(risk.size), np.zeros(risk.size)
         move[places], sizes[places] = x - start, self.H.diagonal()
         anchor = (self.previous or state) if complete and finished else None

@@ -1,5 +1,6 @@
 """What the solver may ask of the data. Every answer is a sum over rows, so chunks can answer apart."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -28,6 +29,14 @@ class Spec(NamedTuple):
     def has_tails(self) -> bool:
         """Whether the curvature can fade without ever reaching 0."""
         return self.loss in ("logistic", "softmax", "poisson")
+
+    @property
+    def fill_limits(self) -> tuple[float, float]:
+        """The heights from which one fill value in a row, and two, leave its margin and so the whole fit to rounding.
+
+        The height of one, such as 1e20 for missing data, is its size, divided by the rest of its column's if over 1.
+        """
+        return {"softmax": (1e15, 1e12), "squared_hinge": (1e15, 1e9)}.get(self.loss, (math.inf, 1e12))
 
 
 class Centre(NamedTuple):
@@ -119,3 +128,6 @@ class Passes(Protocol):
 
     def refuse_nonfinite(self) -> None:
         """Raise for a value of X that is not finite, if there is one."""
+
+    def refuse_fills(self, columns: Array) -> None:
+        """Raise if a row is beyond `Spec.fill_limits` in these columns."""

@@ -82,15 +82,18 @@ class Risk:
             centre[columns] = middle
             self.passes.centre = Centre(centre, bool(distant.any()) or self.small)
 
+    def _entries(self, rows: int) -> tuple[Array, Array]:
+        """The columns and values that are stored in a sample of rows."""
+        table = self.passes.sample(rows).X
+        if isinstance(table, Sparse):
+            return table.indices, table.data
+        return np.tile(np.arange(self.columns), len(table)), table.ravel()
+
     @cached_property
     def _usual_squares(self) -> Floats:
         """The geometric mean of each column's nonzero squares, which outliers hardly change. It is huge for a column
         that a sample of rows misses."""
-        table = self.passes.sample(max(127, 2**20 * self.totals.rows // (self.totals.stored + 1))).X
-        if isinstance(table, Sparse):
-            columns, values = table.indices, table.data
-        else:
-            columns, values = np.tile(np.arange(self.columns), len(table)), table.ravel()
+        columns, values = self._entries(max(127, 2**20 * self.totals.rows // (self.totals.stored + 1)))
         values = values - (self.passes.centre.values[columns] if self.passes.centre else np.zeros(1))
         columns, logs = columns[values != 0], np.log(abs(values[values != 0]))
         counts, sums = (np.bincount(columns, weights, self.columns) for weights in (None, logs))
@@ -126,6 +129,23 @@ class Risk:
         raise ValueError(
             f"the risk overflows float64: X and y must be within ±{LARGEST:g}, and a Poisson offset below 700"
         )
+
+    @cached_property
+    def _unsuspicious(self) -> Floats:
+        """For each column, an entry of the Hessian's diagonal up to which it is not searched for fill values."""
+        columns, values = self._entries(127)
+        least: Floats = np.full(self.columns, np.inf)
+        np.minimum.at(least, columns, np.where(values, abs(values), np.inf))
+        least[(least < 1) | (least == np.inf)] = 1
+        return self.spec.fill_limits[1] * least * least
+
+    def check_sizes(self, sizes: Floats) -> None:
+        """Refuse rows of fill values, looking in the few columns that stand out most in a Hessian's diagonal."""
+        if sizes.max() > self.spec.fill_limits[1]:
+            excess = sizes.reshape(self.shape)[:, : self.columns].max(axis=0) / self._unsuspicious
+            if len(suspects := np.flatnonzero(excess > 1)):
+                self.passes.refuse_fills(suspects[np.argsort(-excess[suspects])[:8]])
+                self._unsuspicious[suspects] = np.inf
 
     def moved(self, w: Floats, sign: int) -> Floats:
         """`w` for centred columns (+1) from `w` for the raw ones, or the reverse (-1)."""

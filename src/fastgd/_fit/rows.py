@@ -257,3 +257,21 @@ class Rows:
     def refuse_nonfinite(self) -> None:
         """See `Passes`."""
         _inputs.refuse_nonfinite(self.X)
+
+    def refuse_fills(self, columns: Array) -> None:
+        """See `Passes`. Where the rest of a column is one value, rounding has nothing to lose."""
+        counted, (alone, paired) = slice(None) if self.weights is None else self.weights > 0, self.spec.fill_limits
+        filled, column = np.zeros(len(self.y), bool)[counted], np.empty((len(self.y), 1))
+        for j in columns:
+            _core.Problem(self.X).scores(np.eye(1, self.columns, j)[0], column)
+            values = column[counted, 0]
+            far = abs(values) >= paired
+            fills, rest = values[far], values[~far]
+            if len(fills) and len(rest) and np.ptp(rest):
+                height = abs(fills).min() / max(abs(rest).max(), 1)
+                if height >= (paired if (far & filled).any() else alone):
+                    raise ValueError(
+                        f"X has values such as {fills[0]:g}, too far beyond the rest of their columns to fit in "
+                        "float64. If they mark missing data, replace them, or drop their rows or give those weight 0"
+                    )
+                filled |= far & (height >= paired)

@@ -47,13 +47,15 @@ class _Probe(NamedTuple):
 
 
 def _foot_of_wall(risk: Risk, low: _Probe, high: _Probe) -> float:
-    """Where the slope would vanish if its steep rise were one far outlier's log loss; or NaN.
+    """Where the slope would vanish if its steep rise were one far outlier's loss; or NaN.
 
-    That loss is straight beyond the row's boundary, which the two tangents then meet at, and exponential before it.
+    A log loss is straight beyond the row's boundary, which the two tangents then meet at, and exponential before it.
     """
-    if risk.spec.loss not in ("logistic", "softmax") or not -100 * low.slope < high.slope < math.inf:
+    if risk.spec.loss not in ("logistic", "softmax", "squared_hinge") or not -100 * low.slope < high.slope < math.inf:
         return math.nan
     rise, steepness = high.risk - low.risk - (high.length - low.length) * low.slope, high.slope - low.slope
+    if risk.spec.loss == "squared_hinge":
+        return high.length - 2 * rise / steepness * high.slope / steepness
     e_folds = 1 if rise * risk.totals.rows > 1 else math.log(steepness / -low.slope)
     return high.length - e_folds * rise / steepness
 

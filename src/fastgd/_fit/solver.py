@@ -10,6 +10,7 @@ from .._core import inner
 from .._types import Floats
 from .choice import choose, suits_normal_equations
 from .conjugate import Conjugate
+from .diagonal import check_all_sizes
 from .hessian import least_norm
 from .lasso import Lasso, TooMany
 from .newton import Newton
@@ -86,7 +87,9 @@ class _Descent:
 
     def propose(self, goal: float, state: State | None = None) -> Step:
         try:
-            return self.method.propose(state or self.state, goal)
+            step = self.method.propose(state or self.state, goal)
+            self.risk.check_sizes(step.sizes)
+            return step
         except TooSlow as error:
             if self.gives_up:
                 error.n_iter = self.n_iter
@@ -117,18 +120,22 @@ class _Descent:
             return anchor is not None
         if risk.damped(anchor):
             return False
-        return anchor is not self.state and not risk.passes.flattened(anchor.point, self.state.point)
+        if anchor is self.state or risk.passes.flattened(anchor.point, self.state.point):
+            return False
+        # A row that has entered the hinge's zone may pull where a singular Hessian sees nothing.
+        singular = risk.spec.loss == "squared_hinge" and isinstance(self.method, Newton) and self.method.inverse.deficit
+        return not (singular and risk.passes.flattened(self.state.point, anchor.point))
 
     def finish(self, step: Step) -> Ending:
         """Take the last step, unseen if it moves no margin by over 3.
 
         Its small gain shows that of most rows. One with next to no curvature, such as a far outlier, could move any
-        distance, and to the wrong side.
+        distance, and to the wrong side. Near a kink even a short move can cost more than the gain.
         """
         risk, state = self.risk, self.state
         w, least = state.w + step.move, 2 * step.gain * risk.totals.weight / 9
         safe = risk.spec.loss == "squared" or least < state.point.least_curvature
-        if safe or not risk.passes.may_leap(state.point, risk.moved(step.move, -1), least):
+        if not risk.spec.kinked and (safe or not risk.passes.may_leap(state.point, risk.moved(step.move, -1), least)):
             lowest = risk.totals.saturated / risk.totals.weight
             self.state = State(Point(w, 0, 0, w, 0, None), max(state.risk - step.gain, lowest), state.gradient)
         elif step.move.any() and (seen := risk.at(w)).risk <= state.risk + 1e-14 * abs(state.risk):
@@ -293,6 +300,8 @@ def solve(
         ending = "unbounded"
     elif isinstance(method, Newton) and method.blind and ending in ("converged", "out of iterations"):
         ending = "stuck"
+    if ending == "stuck":
+        check_all_sizes(risk)
     if isinstance(method, Newton) and method.flat is not None and len(method.flat):
         shortest = risk.at(least_norm(risk, w, method.flat))
         if shortest.risk <= value + 10 * tol * risk.excess(descent.state) + 1e-14 * descent.first_excess:

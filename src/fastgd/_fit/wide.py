@@ -5,6 +5,7 @@ An orthonormal basis keeps the L2 penalty and the least norm as they are.
 
 import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,20 @@ from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
 from .choice import trial
-from .diagonal import Diagonal
+from .diagonal import Diagonal, check_all_sizes
 from .newton import Newton
 from .risk import LARGEST, Risk
 from .rows import Rows
 from .search import TooSlow
 from .solver import Solution, Watcher, relayed, solve
 
-Basis = tuple[Floats, Callable[[Floats], Floats]]  # the rows' coordinates, and the way back to coefficients
+
+class Basis(NamedTuple):
+    """The rows' coordinates, the way back to coefficients, and how much rounding each coordinate may hold."""
+
+    coordinates: Floats
+    restore: Callable[[Floats], Floats]
+    errors: Floats
 
 
 def suits(rows: Rows) -> bool:
@@ -50,7 +57,7 @@ def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | Non
         shares[:, 0] -= shares.sum(axis=1) * (origin is not None)
         return times_transposed(X.T, shares).T
 
-    return coordinates, restore
+    return Basis(coordinates, restore, np.zeros(factor.rank))  # of full rank, or penalised: they cannot be exploited
 
 
 def _by_reflections(X: Array, origin: Floats | None) -> Basis:
@@ -68,6 +75,8 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
     coordinates = np.empty((len(X), rank))
     coordinates[rows] = np.tril(factor[:, :rank], -1)
     coordinates[rows[:rank], np.arange(rank)] = diagonal[:rank]
+    errors = tails[:rank] / 100
+    coordinates[abs(coordinates) <= errors] = 0  # or a fit would tell equal rows apart by their rounding
 
     def restore(u: Floats) -> Floats:
         coefficients = np.zeros((len(u), X.shape[1]))
@@ -76,7 +85,7 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
             row[k:] -= inner(factor[k, k:], row[k:]) * factor[k, k:]
         return coefficients[:, np.argsort(order)]
 
-    return coordinates, restore
+    return Basis(coordinates, restore, errors)
 
 
 def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
@@ -103,7 +112,8 @@ def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None,
     basis = _by_products(X, origin, spec.l2 * len(X))
     if doubtful := basis is None:
         rows.refuse_nonfinite()
-    coordinates, restore = basis or _by_reflections(X, origin)
+        check_all_sizes(risk := Risk(rows))
+    coordinates, restore, errors = basis or _by_reflections(X, origin)
 
     def raw(u: Floats) -> Floats:
         if origin is None:
@@ -116,11 +126,12 @@ def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None,
     solution = solve(
         Rows(spec, coordinates, rows.y, rows.weights, rows.offsets), None, tol, max_iter, relayed(watch, raw), only
     )
+    if spec.loss != "squared" and (abs(solution.w[:, : len(errors)]) * errors).max() > 0.01:  # it rests on rounding
+        return solve(rows, None, tol, max_iter, watch)
     solution = solution._replace(w=raw(solution.w))
     if not doubtful or solution.ending != "converged":
         return solution
     # Huge columns that repeat each other can drown the rest in rounding. Then a single column still has a gain.
-    risk = Risk(rows)
     state = risk.at(risk.moved(solution.w, 1))
     diagonal = Diagonal(risk, state)
     gain = (diagonal.centred(state.gradient) ** 2 * diagonal.inverse).max()

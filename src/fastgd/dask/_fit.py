@@ -169,6 +169,9 @@ class _Spread:
     def refuse_nonfinite(self) -> None:
         dask.compute(*self._ask(Rows.refuse_nonfinite))
 
+    def refuse_fills(self, columns: Array) -> None:
+        dask.compute(*self._ask(lambda part: part.refuse_fills(columns)))
+
 
 def _classes(survey: _Survey, class_weight: Any) -> tuple[Array, dict[Any, tuple[int, float]]]:
     """The classes that have weight, and `_Reading.classes`."""
