@@ -1,6 +1,7 @@
 """risk and gradient."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastgd
+from fastgd import _core
 
 # The dtypes of X and w, and the tolerance for their arithmetic.
 TYPES = [(np.float64, np.float64, 1e-12), (np.float32, np.float64, 1e-12), (np.float32, np.float32, 1e-5)]
@@ -41,7 +43,7 @@ def test_every_width_around_vectors_and_tiles(isa):
         check_against_reference(*problem("logistic", 11, d, extras=True))
 
 
-@pytest.mark.parametrize(("n", "d", "classes"), [(70, 5, 4), (70, 21, 5), (131, 67, 70), (300, 33, 7), (9000, 4, 3)])
+@pytest.mark.parametrize(("n", "d", "classes"), [(70, 5, 4), (70, 21, 5), (131, 67, 70), (300, 133, 7), (9000, 4, 3)])
 def test_many_classes_and_many_chunks(isa, n, d, classes):
     check_against_reference(*problem("softmax", n, d, extras=True, classes=classes))
 
@@ -65,6 +67,20 @@ def test_long_columns(n, d, on_each_thread_count):
             first, *others = on_each_thread_count(call)
             assert_allclose(first, expected, tolerance, tolerance / 10)
             assert_array_equal(others, [first, first])
+
+
+@pytest.mark.parametrize("outputs", [1, 5])
+@pytest.mark.parametrize(("n", "d"), [(3, 1), (1003, 7), (9001, 21), (2051, 133), (701, 1031), (14, 300)])
+def test_shifted_columns_lose_no_digits(isa, n, d, outputs, rng):
+    X, y, w = rng.integers(-8, 8, (n, d)) / 8, rng.integers(2, size=n) * 1.0, rng.normal(size=outputs * (d + 1)) / d
+    shift = rng.integers(-(2**19), 2**19, d) * 1.0
+
+    def evaluated(table, **options):
+        sums, loss = np.empty_like(w), "softmax" if outputs > 1 else "logistic"
+        return [_core.Problem(table, y, loss=loss, outputs=outputs, intercept=True, **options).evaluate(w, sums), *sums]
+
+    for dtype, order in itertools.product("df", "CF"):
+        assert_allclose(evaluated(np.asarray(X + shift, dtype, order), shift=shift), evaluated(X), 1e-12, 1e-12)
 
 
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])

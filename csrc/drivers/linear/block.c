@@ -5,7 +5,6 @@
 #include "kernels/linear/classes.h"
 #include "kernels/linear/interleaved.h"
 #include "kernels/linear/products.h"
-#include "kernels/linear/stage.h"
 #include "kernels/linear/vectors.h"
 
 fg_desk fg_open_desk(const fg_problem *problem, int64_t rows, fg_arena *arena)
@@ -18,30 +17,18 @@ fg_desk fg_open_desk(const fg_problem *problem, int64_t rows, fg_arena *arena)
     desk.weights = desk.y + stride;
     desk.results = desk.weights + stride;
     desk.slope_sums = desk.results + (outputs + 1) * stride;
-    desk.staged = fg_is_staged(&problem->X) ? fg_take(arena, rows * problem->X.columns, sizeof(double)) : NULL;
     return desk;
 }
 
-/* A block as the product kernels should read it: in place, or from the staged copy. */
-typedef struct {
-    fg_matrix X;
-    fg_block block;
-    bool by_classes; /* whether the outputs are taken together */
-    fg_classes_shape shape;
-} source;
-
-FG_INLINE source source_of(const fg_desk *desk, const fg_block *block)
+static fg_classes_shape shape_of(const fg_desk *desk)
 {
-    const fg_problem *problem = desk->problem;
-    source from = {problem->X,
-                   *block,
-                   problem->outputs > 1 && (problem->X.layout != FG_SPARSE || desk->interleaved),
-                   {problem->outputs, fg_width(problem), desk->stride}};
-    if (desk->staged) {
-        from.X = (fg_matrix){FG_BY_ROWS, false, block->count, from.X.columns, desk->staged, .stride = from.X.columns};
-        from.block = (fg_block){.count = block->count};
-    }
-    return from;
+    return (fg_classes_shape){desk->problem->outputs, fg_width(desk->problem), desk->stride};
+}
+
+/* Whether the outputs are taken together. */
+static bool by_classes(const fg_desk *desk)
+{
+    return desk->problem->outputs > 1 && (desk->problem->X.layout != FG_SPARSE || desk->interleaved);
 }
 
 void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w, const float *narrow_w, double scale,
@@ -49,27 +36,24 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
 {
     const fg_problem *problem = desk->problem;
     int64_t width = fg_width(problem), count = block->count, columns = problem->X.columns;
-    if (desk->staged)
-        fg_stage(problem->X.single)
-            ->copy(&problem->X, block, &(fg_view){.count = columns}, NULL, desk->staged, columns);
-    source from = source_of(desk, block);
-    const fg_product_kernels *products = fg_products(from.X.single, narrow_w);
+    const fg_matrix *X = &desk->problem->X;
+    bool together = by_classes(desk);
+    const fg_product_kernels *products = fg_products(X, narrow_w);
     const char *coefficients = narrow_w ? (const char *)narrow_w : (const char *)w;
     if (desk->interleaved)
-        fg_interleaved(from.X.single)
-            ->margins(&from.X, block, problem->outputs, desk->interleaved, desk->z, desk->stride);
-    else if (from.by_classes)
-        fg_classes(from.X.single, narrow_w)->margins(&from.X, &from.block, from.shape, coefficients, desk->z);
+        fg_interleaved(X->single)->margins(X, block, problem->outputs, desk->interleaved, desk->z, desk->stride);
+    else if (together)
+        fg_classes(X, narrow_w)->margins(X, block, shape_of(desk), coefficients, desk->z);
     for (int64_t c = 0; c < problem->outputs; c++, coefficients += width * (narrow_w ? 4 : 8)) {
         double *z = desk->z + c * desk->stride, bias = 0;
         if (problem->intercept)
             bias = desk->interleaved ? desk->interleaved[fg_interleaved_place(problem->outputs, c, columns)]
                                      : w[c * width + columns];
         if (owed)
-            products->overlap(&from.X, block, coefficients, bias, z, owed);
-        else if (!from.by_classes)
-            products->margins(&from.X, &from.block, coefficients, scale == 1 ? bias : 0, z);
-        for (int64_t i = 0; (scale != 1 || (from.by_classes && bias != 0)) && i < count; i++)
+            products->overlap(X, block, coefficients, bias, z, owed);
+        else if (!together)
+            products->margins(X, block, coefficients, scale == 1 ? bias : 0, z);
+        for (int64_t i = 0; (scale != 1 || (together && bias != 0)) && i < count; i++)
             z[i] = scale * z[i] + bias;
         if (problem->offsets && problem->outputs == 1 && !block->picks && !block->gap)
             fg_vectors()->add(z, 1, problem->offsets + block->first, count);
@@ -157,13 +141,13 @@ double fg_write_scores(const fg_desk *desk, const fg_block *block, bool probabil
 
 void fg_add_gradient(const fg_desk *desk, const fg_block *block, bool narrow, void *sums)
 {
-    source from = source_of(desk, block);
+    const fg_matrix *X = &desk->problem->X;
+    bool together = by_classes(desk);
     if (desk->interleaved)
-        fg_interleaved(from.X.single)->accumulate(&from.X, block, from.shape.outputs, desk->z, desk->stride, 1, sums);
-    else if (from.by_classes)
-        fg_classes(from.X.single, narrow)->accumulate(&from.X, &from.block, from.shape, desk->z, sums);
-    for (int64_t c = 0; !from.by_classes && c < from.shape.outputs; c++)
-        fg_products(from.X.single, narrow)
-            ->accumulate(&from.X, &from.block, desk->z + c * desk->stride,
-                         (char *)sums + c * from.shape.width * (narrow ? 4 : 8));
+        fg_interleaved(X->single)->accumulate(X, block, desk->problem->outputs, desk->z, desk->stride, 1, sums);
+    else if (together)
+        fg_classes(X, narrow)->accumulate(X, block, shape_of(desk), desk->z, sums);
+    for (int64_t c = 0; !together && c < desk->problem->outputs; c++)
+        fg_products(X, narrow)->accumulate(X, block, desk->z + c * desk->stride,
+                                           (char *)sums + c * fg_width(desk->problem) * (narrow ? 4 : 8));
 }

@@ -9,11 +9,8 @@ typedef struct {
     const fg_problem *problem;
     int64_t stride;
     double *z, *y, *weights, *results, *slope_sums;
-    double *staged;            /* if X has a shift: a centred float64 copy of the block, which the products then read */
     const double *interleaved; /* if set, products read w from here, and sums have its form: see interleaved.h */
 } fg_desk;
-
-FG_INLINE bool fg_is_staged(const fg_matrix *X) { return X->shift && X->layout != FG_SPARSE; }
 
 /* For blocks of up to `rows` rows. Check arena->failed afterwards. */
 fg_desk fg_open_desk(const fg_problem *problem, int64_t rows, fg_arena *arena);

@@ -84,7 +84,7 @@ static void scan_batches(void *context, int64_t task, int worker)
     double squares[256], top = 0, sum = 0, poison = 0;
     for (int64_t taken = 0; first < end; first += 256) {
         fg_block block = {first, fg_min(256, end - first), NULL, 0};
-        fg_products(problem->X.single, false)->squares(&problem->X, &block, squares);
+        fg_products(&problem->X, false)->squares(&problem->X, &block, squares);
         for (int64_t i = 0; i < block.count; i++) {
             sum += (squares[i] + problem->intercept) * (problem->weights ? problem->weights[first + i] : 1);
             if (++taken == job->batch || first + i + 1 == end) {

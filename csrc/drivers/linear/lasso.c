@@ -25,7 +25,7 @@ static void post(const fg_lasso *p, ledger *l)
 {
     fg_matrix H = {FG_BY_ROWS, false, p->size, p->size, p->H, .stride = p->size};
     if (l->count)
-        fg_products(false, false)->accumulate(&H, &(fg_block){0, l->count, l->variables, 0}, l->changes, p->slopes);
+        fg_products(&H, false)->accumulate(&H, &(fg_block){0, l->count, l->variables, 0}, l->changes, p->slopes);
     l->count = 0;
 }
 

@@ -19,7 +19,7 @@ static fg_status check_values(const fg_matrix *X)
     double squares[256], sum = 0;
     for (int64_t first = 0; first < X->rows; first += 256) {
         fg_block block = {first, fg_min(256, X->rows - first), NULL, 0};
-        fg_products(X->single, false)->squares(X, &block, squares);
+        fg_products(X, false)->squares(X, &block, squares);
         for (int64_t i = 0; i < block.count; i++)
             sum += !(squares[i] <= FG_ONLINE_LARGEST * FG_ONLINE_LARGEST);
         if (first && fg_interrupted())

@@ -31,8 +31,8 @@ typedef struct {
 static int64_t block_rows_for(const fg_problem *problem)
 {
     const fg_matrix *X = &problem->X;
-    bool staged = fg_is_staged(X), by_columns = X->layout == FG_BY_COLUMNS && !staged;
-    int64_t bytes = fg_row_length(X) * (X->layout == FG_SPARSE ? 12 : X->single && !staged ? 4 : 8);
+    bool by_columns = X->layout == FG_BY_COLUMNS;
+    int64_t bytes = fg_row_length(X) * (X->layout == FG_SPARSE ? 12 : X->single ? 4 : 8);
     int64_t most = fg_max(8, (1 << 15) / problem->outputs / 8 * 8);
     if (problem->outputs > 1 && X->layout != FG_SPARSE)
         return fg_min(most, by_columns ? FG_CLASS_BLOCK : fg_clamp((160 << 10) / bytes, 16, 64) / 8 * 8);
@@ -44,9 +44,10 @@ static int64_t block_rows_for(const fg_problem *problem)
 static int64_t chunks_for(const fg_pass *pass, int64_t rows, double limit)
 {
     const fg_matrix *X = &pass->problem->X;
+    int64_t strip = pass->problem->outputs > 1 && rows < 512 ? 48 : 256; /* the least of a column worth a visit */
     int64_t shortest = X->layout != FG_BY_COLUMNS ? 4
-                       : fg_beyond_cache(X)       ? fg_clamp(rows / 16, 256, 6 * pass->block_rows)
-                                                  : 256;
+                       : fg_beyond_cache(X)       ? fg_clamp(rows / 16, strip, 6 * pass->block_rows)
+                                                  : strip;
     return fg_chunks(fmin(limit, (double)(rows / fg_max(shortest, 1 + CHUNK_WORK / pass->work_per_row))));
 }
 
@@ -67,7 +68,7 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     pass->work_per_row = row_work * (interleaved ? 1 + problem->outputs / 4 : problem->outputs);
     pass->sum_size = interleaved ? fg_interleaved_depth(problem->outputs) * fg_width(problem) : size;
     pass->interleaved = interleaved ? fg_take(arena, (1 + gradients) * pass->sum_size, sizeof(double)) : NULL;
-    pass->stranded = X->layout == FG_BY_ROWS && !fg_is_staged(X) && X->columns * (X->single ? 4 : 8) > 48;
+    pass->stranded = X->layout == FG_BY_ROWS && X->columns * (X->single ? 4 : 8) > 48;
     pass->block_rows = fg_min(block_rows_for(problem), rows);
     /* Each chunk has a gradient of its own, which must be small beside its rows, in time and in memory. */
     double dearness = problem->outputs > 1 && X->layout != FG_SPARSE ? 8 : 2; /* tiles do more in the same time */
@@ -75,7 +76,7 @@ void fg_plan_pass(fg_pass *pass, const fg_problem *problem, int64_t rows, bool g
     pass->chunks = chunks_for(pass, rows, gradients ? affordable : INFINITY);
     pass->workers = fg_workers(pass->chunks);
 
-    bool narrow = problem->narrow && X->single && X->layout != FG_SPARSE && !fg_is_staged(X);
+    bool narrow = problem->narrow && X->single && X->layout != FG_SPARSE && !fg_is_shifted(X);
     pass->narrow_w = narrow ? fg_take(arena, size, sizeof(float)) : NULL;
     pass->narrow_sums = narrow && gradients ? fg_take_zeros(arena, pass->workers * (size + 32), sizeof(float)) : NULL;
     pass->partial_stride = 8 + (gradients && pass->chunks > 1 ? fg_round_up(pass->sum_size, 8) : 0);
@@ -110,8 +111,8 @@ static void run_slice(void *context, fg_slice slice, int worker)
 
     /* The first 4·gap rows go in strands, and the few left over in order. */
     int64_t gap = pass->stranded && !request->picks ? (end - first) / 4 : 0;
-    bool overlaps =
-        problem->X.layout != FG_SPARSE && problem->outputs == 1 && !desk->staged && !request->picks && !request->slopes;
+    bool overlaps = problem->X.layout != FG_SPARSE && problem->outputs == 1 && !problem->X.row_shift &&
+                    !request->picks && !request->slopes;
     float *narrow_sums = work->narrow && gradient ? pass->narrow_sums + worker * (size + 32) : NULL;
     void *sums = narrow_sums ? (void *)narrow_sums : gradient;
     void *owed = NULL; /* where the last block's slopes have yet to be added */

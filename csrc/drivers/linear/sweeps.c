@@ -20,7 +20,7 @@ struct fg_sweeps {
 bool fg_wants_sweeps(const fg_problem *problem)
 {
     const fg_matrix *X = &problem->X;
-    if (X->layout != FG_BY_COLUMNS || X->shift || problem->outputs > 1)
+    if (X->layout != FG_BY_COLUMNS || problem->outputs > 1)
         return X->layout >= FG_SPARSE_COLUMNS;
     /* A block of rows long enough to stream would leave the cache, or there are too few rows to share out. */
     return X->columns * (X->single ? 4 : 8) > 4096 || (X->columns > 384 && X->columns > X->rows / 64) ||

@@ -1,5 +1,6 @@
 /* The two products of a dense block with several rows of coefficients at once. They are those of products.h, with
- * each output's coefficients and sums `width` apart and its margins and slopes `stride` apart. */
+ * each output's coefficients and sums `width` apart and its margins and slopes `stride` apart. X has no row
+ * shift. */
 #pragma once
 
 #include "dispatch.h"
@@ -22,8 +23,13 @@ typedef struct {
 FG_DISPATCH(fg_class_kernels, classes_f64)
 FG_DISPATCH(fg_class_kernels, classes_f32)
 FG_DISPATCH(fg_class_kernels, classes_mixed)
+FG_DISPATCH(fg_class_kernels, classes_shifted_f64)
+FG_DISPATCH(fg_class_kernels, classes_shifted_mixed)
 
-static inline const fg_class_kernels *fg_classes(bool single, bool narrow)
+/* A shifted X cannot be `narrow`. */
+static inline const fg_class_kernels *fg_classes(const fg_matrix *X, bool narrow)
 {
-    return !single ? fg_classes_f64() : narrow ? fg_classes_f32() : fg_classes_mixed();
+    if (fg_is_shifted(X))
+        return X->single ? fg_classes_shifted_mixed() : fg_classes_shifted_f64();
+    return !X->single ? fg_classes_f64() : narrow ? fg_classes_f32() : fg_classes_mixed();
 }

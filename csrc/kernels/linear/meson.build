@@ -6,7 +6,10 @@ types = {
 foreach name, flags : types
   foreach unit : (['classes', 'products'] + (name == 'f32' ? [] : ['gather', 'interleaved', 'stage', 'steps'])
       + (name == 'mixed' ? [] : ['tiles']))
-    kernel_units += [[unit + '_' + name, files(unit + '.c'), flags]]
+    kernel_units += [[unit + '_' + name, files(unit + '.c'), flags + ['-DFG_SHIFTED=0']]]
+  endforeach
+  foreach unit : name == 'f32' ? [] : ['classes', 'products']
+    kernel_units += [[unit + '_shifted_' + name, files(unit + '.c'), flags + ['-DFG_SHIFTED=1']]]
   endforeach
 endforeach
 # GCC interleaves independent chains of instructions only when asked.

@@ -13,9 +13,10 @@ typedef struct {
     bool single; /* float32 rather than float64 */
     int64_t rows, columns;
     const void *values;
-    int64_t stride;      /* values between two rows (FG_BY_ROWS) or two columns (FG_BY_COLUMNS) */
-    fg_pattern pattern;  /* CSR or CSC; for FG_COORDINATES, `indptr` has each entry's row */
-    const double *shift; /* optional: subtracted from the stored entries of each column */
+    int64_t stride;          /* values between two rows (FG_BY_ROWS) or two columns (FG_BY_COLUMNS) */
+    fg_pattern pattern;      /* CSR or CSC; for FG_COORDINATES, `indptr` has each entry's row */
+    const double *shift;     /* optional: subtracted from the stored entries of each column */
+    const double *row_shift; /* or, if X is dense and has no shift, from those of each row */
 } fg_matrix;
 
 /* A list of picked rows is readable for this many entries past its end, so that they can be prefetched. */
@@ -71,6 +72,7 @@ FG_INLINE int64_t fg_size(const fg_problem *problem) { return problem->outputs *
 
 FG_INLINE bool fg_is_sparse(const fg_matrix *X) { return X->layout >= FG_SPARSE; }
 FG_INLINE bool fg_is_by_rows(const fg_matrix *X) { return X->layout == FG_BY_ROWS || X->layout == FG_SPARSE; }
+FG_INLINE bool fg_is_shifted(const fg_matrix *X) { return X->shift || X->row_shift; }
 
 /* The stored values in an average row. */
 FG_INLINE int64_t fg_row_length(const fg_matrix *X)
@@ -78,11 +80,18 @@ FG_INLINE int64_t fg_row_length(const fg_matrix *X)
     return fg_is_sparse(X) ? 1 + X->pattern.stored / X->rows : X->columns;
 }
 
-/* The same memory read as Xᵀ, without any shift. */
+/* The same memory read as Xᵀ. */
 FG_INLINE fg_matrix fg_transposed(const fg_matrix *X)
 {
-    return (fg_matrix){
-        (fg_layout)(X->layout ^ 1), X->single, X->columns, X->rows, X->values, X->stride, X->pattern, NULL};
+    return (fg_matrix){(fg_layout)(X->layout ^ 1),
+                       X->single,
+                       X->columns,
+                       X->rows,
+                       X->values,
+                       X->stride,
+                       X->pattern,
+                       X->row_shift,
+                       X->shift};
 }
 
 FG_INLINE bool fg_beyond_cache(const fg_matrix *X)

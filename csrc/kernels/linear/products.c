@@ -4,7 +4,7 @@
  * product with a vector, and `combine` adds up multiples of the lines. Both take four lines at a time. */
 #include "kernels/linear/products.h"
 
-#include "kernels/linear/row.h"
+#include "kernels/linear/strip.h"
 
 enum { TILE = 6 };
 
@@ -14,12 +14,26 @@ typedef struct {
     int64_t near, far; /* values between the lines of a group of four, and between groups */
     const int64_t *picks;
     const fg_matrix *X;
+    const double *along, *levels; /* see `strip` */
+    int64_t gap;                  /* the block's */
 } lines;
 
 /* Line i + r, where i is a multiple of 4. */
-FG_INLINE const stored *line(const lines *set, bool picked, int64_t i, int64_t r)
+FG_INLINE strip line(const lines *set, bool picked, int64_t i, int64_t r)
 {
-    return set->first + (picked ? set->picks[i + r] * set->near : (i >> 2) * set->far + r * set->near);
+    const stored *x = set->first + (picked ? set->picks[i + r] * set->near : (i >> 2) * set->far + r * set->near);
+    int64_t number = picked ? set->picks[i + r] : set->gap ? (i >> 2) + r * set->gap : i + r;
+    return strip_of(x, set->along, set->levels, number);
+}
+
+FG_INLINE real strip_dot(strip x, const real *v, int64_t length)
+{
+    if (!FG_SHIFTED)
+        return dense_dot(x.x, v, length);
+    vreal sum = {0};
+    for (int64_t j = 0; j < length; j += LANES)
+        sum += vtake(x, j, fg_min(LANES, length - j)) * vreal_load_some(v + j, fg_min(LANES, length - j));
+    return sum_lanes(sum);
 }
 
 /* out[i] = line i · v + bias. `whole` is the number of vectors before the last one, which may be partial. */
@@ -28,11 +42,11 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
     int64_t end = whole * LANES, rest = set->length - end, i = 0;
     vreal last = vreal_load_some(v + end, rest);
     for (; i + 4 <= set->count; i += 4) {
-        const stored *x[4];
+        strip x[4];
         vreal sums[4];
         FG_UNROLLED (int r = 0; r < 4; r++) {
             if (picked && whole >= 12) /* four long rows at once keep the hardware fetching */
-                prefetch_bytes(line(set, true, i + 4, r), 128);
+                prefetch_bytes(line(set, true, i + 4, r).x, 128);
             else if (picked)
                 prefetch_picks(DENSE, set->X, set->picks + i + r);
             x[r] = line(set, picked, i, r);
@@ -43,8 +57,8 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
             vreal others[4] = {{0}};
             for (; j + 2 * LANES <= end; j += 2 * LANES) {
                 FG_UNROLLED (int r = 0; r < 4; r++) {
-                    sums[r] += vread(x[r] + j) * vreal_load(v + j);
-                    others[r] += vread(x[r] + j + LANES) * vreal_load(v + j + LANES);
+                    sums[r] += vtake(x[r], j, LANES) * vreal_load(v + j);
+                    others[r] += vtake(x[r], j + LANES, LANES) * vreal_load(v + j + LANES);
                 }
             }
             FG_UNROLLED (int r = 0; r < 4; r++)
@@ -52,10 +66,10 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
         }
         for (; j < end; j += LANES) {
             FG_UNROLLED (int r = 0; r < 4; r++)
-                sums[r] += vread(x[r] + j) * vreal_load(v + j);
+                sums[r] += vtake(x[r], j, LANES) * vreal_load(v + j);
         }
         FG_UNROLLED (int r = 0; r < 4; r++)
-            sums[r] += vread_some(x[r] + end, rest) * last;
+            sums[r] += vtake(x[r], end, rest) * last;
         real four[4];
         vsum_four(sums, four);
         FG_UNROLLED (int r = 0; r < 4; r++)
@@ -64,7 +78,7 @@ FG_INLINE void dots_of(const lines *set, bool picked, int64_t whole, const real 
     for (int r = 0; i + r < set->count; r++) {
         if (picked)
             prefetch_picks(DENSE, set->X, set->picks + i + r);
-        out[i + r] = dense_dot(line(set, picked, i, r), v, set->length) + bias;
+        out[i + r] = strip_dot(line(set, picked, i, r), v, set->length) + bias;
     }
 }
 
@@ -95,14 +109,14 @@ FG_INLINE void combine_tile(const lines *set, bool picked, int64_t column, int v
     int64_t i = 0;
     for (; i + 4 <= set->count; i += 4)
         FG_UNROLLED (int r = 0; r < 4; r++) {
-            const stored *x = line(set, picked, i, r) + column;
+            strip x = line(set, picked, i, r);
             FG_UNROLLED (int v = 0; v < vectors; v++)
-                parts[r % 2][v] += factors[i + r] * vread_some(x + v * LANES, v < vectors - 1 ? LANES : rest);
+                parts[r % 2][v] += factors[i + r] * vtake(x, column + v * LANES, v < vectors - 1 ? LANES : rest);
         }
     for (int r = 0; i + r < set->count; r++)
         FG_UNROLLED (int v = 0; v < vectors; v++)
-            parts[0][v] += factors[i + r] *
-                           vread_some(line(set, picked, i, r) + column + v * LANES, v < vectors - 1 ? LANES : rest);
+            parts[0][v] +=
+                factors[i + r] * vtake(line(set, picked, i, r), column + v * LANES, v < vectors - 1 ? LANES : rest);
     FG_UNROLLED (int v = 0; v < vectors; v++) {
         int64_t lanes = v < vectors - 1 ? LANES : rest;
         real *to = sums + column + v * LANES;
@@ -140,19 +154,19 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
     int64_t end = whole * LANES, rest = set->length - end;
     vreal last = vreal_load_some(v + end, rest), tail = {0};
     for (int64_t i = 0; i < set->count; i += 4) {
-        const stored *x[4], *old[4];
+        strip x[4], old[4];
         vreal dot[4], factor[4];
         FG_UNROLLED (int r = 0; r < 4; r++) {
-            x[r] = line(set, false, i, r);
-            old[r] = x[r] - behind;
+            old[r] = x[r] = line(set, false, i, r);
+            old[r].x -= behind;
             factor[r] = (real)z[i + r] - (vreal){0};
             dot[r] = (vreal){0};
         }
         for (int64_t j = 0; j < end; j += LANES) {
             vreal total = vreal_load(sums + j), w = vreal_load(v + j);
             FG_UNROLLED (int r = 0; r < 4; r++) {
-                dot[r] += vread(x[r] + j) * w;
-                total += factor[r] * vread(old[r] + j);
+                dot[r] += vtake(x[r], j, LANES) * w;
+                total += factor[r] * vtake(old[r], j, LANES);
             }
             vreal_store(sums + j, total);
         }
@@ -160,9 +174,9 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
         FG_UNROLLED (int r = 0; r < 4; r++) {
             for (int64_t j = 0; whole < 8 && j <= end;
                  j += 64 / sizeof(stored)) /* too brief a loop to keep the hardware fetching */
-                __builtin_prefetch(x[r] + j + behind);
-            dot[r] += vread_some(x[r] + end, rest) * last;
-            some += factor[r] * vread_some(old[r] + end, rest);
+                __builtin_prefetch(x[r].x + j + behind);
+            dot[r] += vtake(x[r], end, rest) * last;
+            some += factor[r] * vtake(old[r], end, rest);
         }
         tail += some;
         real four[4];
@@ -175,19 +189,25 @@ FG_INLINE void overlap_of(const lines *set, int64_t behind, int64_t whole, const
 
 static lines rows_of(const fg_matrix *X, const fg_block *block)
 {
-    int64_t count = block->count, stride = X->stride;
-    if (block->picks)
-        return (lines){X->values, count, X->columns, stride, 0, block->picks + block->first, X};
-    if (block->gap)
-        return (lines){dense_row(X, block->first), count, X->columns, block->gap * stride, stride, NULL, X};
-    return (lines){dense_row(X, block->first), count, X->columns, stride, 4 * stride, NULL, X};
+    int64_t stride = X->stride, gap = block->gap, first = block->picks ? 0 : block->first;
+    return (lines){dense_row(X, first),
+                   block->count,
+                   X->columns,
+                   .near = gap ? gap * stride : stride,
+                   .far = gap ? stride : 4 * stride,
+                   .picks = block->picks ? block->picks + block->first : NULL,
+                   .X = X,
+                   .along = X->shift,
+                   .levels = X->row_shift ? X->row_shift + first : NULL,
+                   .gap = gap};
 }
 
 /* Up to `count` columns from `column` on, cut to the block's rows. */
 static lines columns_of(const fg_matrix *X, const fg_block *block, int64_t column, int64_t count)
 {
     const stored *first = (const stored *)X->values + column * X->stride + block->first;
-    return (lines){first, fg_min(count, X->columns - column), block->count, X->stride, 4 * X->stride, NULL, X};
+    return (lines){first,  fg_min(count, X->columns - column),           block->count, X->stride, 4 * X->stride,
+                   .X = X, .levels = X->shift ? X->shift + column : NULL};
 }
 
 /* r in the arithmetic type. */
@@ -208,7 +228,7 @@ FG_INLINE void sparse_margins(storage kind, const fg_matrix *given, fg_block blo
         if (block.picks)
             prefetch_picks(kind, &X, block.picks + block.first + i);
         int64_t row = fg_row(&block, i);
-        z[i] = bias + (X.shift ? sparse_dot(kind, &X, row, w, X.shift) : sparse_dot(kind, &X, row, w, NULL));
+        z[i] = bias + sparse_dot(kind, &X, row, w, FG_SHIFTED ? X.shift : NULL);
     }
 }
 
@@ -216,10 +236,7 @@ FG_INLINE void sparse_accumulate(storage kind, const fg_matrix *given, fg_block 
 {
     const fg_matrix X = *given;
     for (int64_t i = 0; i < block.count; i++)
-        if (X.shift)
-            sparse_add(kind, &X, fg_row(&block, i), (real)r[i], sums, X.shift);
-        else
-            sparse_add(kind, &X, fg_row(&block, i), (real)r[i], sums, NULL);
+        sparse_add(kind, &X, fg_row(&block, i), (real)r[i], sums, FG_SHIFTED ? X.shift : NULL);
 }
 
 static void margins(const fg_matrix *X, const fg_block *block, const void *w, double bias, double *z)

@@ -5,12 +5,11 @@
 FG_INLINE double or_else(const double *array, int64_t i, double otherwise) { return array ? array[i] : otherwise; }
 
 /* Every column of a matrix stored by rows. */
-static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *view, const double *factors,
-                      double *out, int64_t stride)
+static void copy_rows(const fg_matrix *X, const fg_block *block, const double *factors, double *out, int64_t stride)
 {
     const double *shift = X->shift;
     int64_t columns = X->columns;
-    if (columns < 4 && !block->picks && !block->gap && !factors && !view->row_shift) { /* too short for vectors */
+    if (columns < 4 && !block->picks && !factors && !X->row_shift) { /* too short for vectors */
         for (int64_t j = 0; j < columns; j++) {
             const stored *x = dense_row(X, block->first) + j;
             double centre = or_else(shift, j, 0);
@@ -24,7 +23,7 @@ static void copy_rows(const fg_matrix *X, const fg_block *block, const fg_view *
             prefetch_picks(DENSE, X, block->picks + block->first + i);
         int64_t row = fg_row(block, i);
         const stored *x = dense_row(X, row);
-        double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
+        double factor = or_else(factors, i, 1), row_shift = or_else(X->row_shift, row, 0);
         FG_EACH_VECTOR(j, lanes, columns, {
             vdouble v = vread_some(x + j, lanes) - (shift ? vload_some(shift + j, lanes) : vsplat(row_shift));
             vstore_some(out + j, v * factor, lanes);
@@ -51,7 +50,7 @@ static void copy_strided(const fg_matrix *X, const fg_block *block, const fg_vie
         uintptr_t next = (uintptr_t)(GROUP * across) * sizeof(stored);
         for (int64_t i = 0; i < block->count; i++) {
             int64_t row = fg_row(block, i);
-            double factor = or_else(factors, i, 1), row_shift = or_else(view->row_shift, row, 0);
+            double factor = or_else(factors, i, 1), row_shift = or_else(X->row_shift, row, 0);
             __builtin_prefetch((const void *)((uintptr_t)(x[i % GROUP] + row * down) + next));
             for (int g = 0; g < GROUP && g < width; g += DOUBLES) {
                 vdouble v = {0};
@@ -102,8 +101,8 @@ static void copy(const fg_matrix *X, const fg_block *block, const fg_view *view,
             memset(out + i * stride, 0, (size_t)view->count * sizeof(double));
             scatter(X, fg_row(block, i), view, or_else(factors, i, 1), NULL, out + i * stride);
         }
-    } else if (X->layout == FG_BY_ROWS && !view->columns && !(X->shift && view->row_shift)) {
-        copy_rows(X, block, view, factors, out, stride);
+    } else if (X->layout == FG_BY_ROWS && !view->columns) {
+        copy_rows(X, block, factors, out, stride);
     } else {
         copy_strided(X, block, view, factors, out, stride);
     }

@@ -1,15 +1,14 @@
-/* Copies of a few rows of X in float64, centred:  x_ij - shift_j - row_shift_i. */
+/* Copies of a few rows of X in float64, less its shifts. */
 #pragma once
 
 #include "dispatch.h"
 #include "kernels/linear/problem.h"
 
-/* Which columns are copied, and how. Every pointer may be NULL. */
+/* Which columns are copied. The pointers may be NULL. */
 typedef struct {
     int64_t count;
     const int64_t *columns;   /* the columns of X to take, in order */
     const int64_t *positions; /* sparse X with `columns`: where each column of X goes, or -1 */
-    const double *row_shift;  /* dense X: one per row of X */
 } fg_view;
 
 typedef struct {

@@ -17,6 +17,7 @@ cdef extern from "fastgd.h" nogil:
         const void *values
         fg_pattern pattern
         const double *shift
+        const double *row_shift
 
     ctypedef struct fg_loss:
         fg_loss_kind kind
@@ -42,7 +43,6 @@ cdef extern from "fastgd.h" nogil:
     ctypedef struct fg_view:
         int64_t count
         const int64_t *columns
-        const double *row_shift
 
     ctypedef struct fg_gram_request:
         fg_matrix X
@@ -214,7 +214,7 @@ def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] colu
     view_matrix(&request.X, X)
     require_rows(&request.X, True)
     request.X.shift = optional(shift, request.X.columns)
-    request.view.row_shift = optional(row_shift, request.X.rows)
+    request.X.row_shift = optional(row_shift, request.X.rows)
     request.view.count = request.X.columns
     if columns is not None:
         for j in range(columns.shape[0]):
