@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
 import fastgd
+from fastgd._fit.proximal import Proximal
 from fastgd._fit.rows import Rows
 
 LOSSES = ["squared", "huber", "poisson", "logistic", "softmax", "squared_hinge"]
@@ -89,6 +90,21 @@ def test_a_weak_l1_on_hundreds_of_columns(loss, columns, rng, monkeypatch):
     assert_optimal(model, X, y, loss=loss, l1=1e-3)
     monkeypatch.setattr("fastgd._fit.risk.Risk.newton_passes", lambda *_: 0)  # so that only Hessians are used
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss=loss, l1=1e-3, tol=1e-12).risk, rel=1e-8)
+
+
+@pytest.mark.parametrize("loss", ["squared", "softmax"])
+@pytest.mark.parametrize("form", ["copied", "a distant column", "too much to copy", "dense"])
+def test_proximal_steps_on_some_of_the_columns(loss, form, rng, monkeypatch):
+    X = rng.random((500, 2000)) * (rng.random((500, 2000)) < 0.01)
+    X[:, :60] = rng.normal(size=(500, 60)) if form == "too much to copy" else X[:, :60]
+    y, name = simulate(loss, 3 * X[:, :200].sum(axis=1) - 3, rng)
+    X[:, 7] = 1e6 + y + rng.normal(size=500) if form == "a distant column" else X[:, 7]
+    table = X if form == "dense" else sp.csr_array(X)
+    exact = fastgd.fit(table, y, loss=name, l1=2e-3)
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Proximal(risk, np.inf))
+    model = fastgd.fit(table, y, loss=name, l1=2e-3)
+    assert model.converged and 0 < exact.coef.reshape(-1, 2000).any(axis=0).sum() < 500
+    assert model.risk == pytest.approx(exact.risk, rel=1e-8)
 
 
 @pytest.mark.parametrize("seed", [49, 78, 119, 129, 161, 210])

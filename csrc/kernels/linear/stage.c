@@ -73,12 +73,12 @@ FG_INLINE int64_t scatter_any(const fg_matrix *X, int64_t row, const fg_view *vi
     int64_t count = 0;
     for (int64_t e = entries.begin; e < entries.end && count < view->count; e++) {
         int64_t column = column_of(kind, X, entries, e), position = view->positions ? view->positions[column] : column;
-        if (position < 0)
+        if (position < 0 && !positions) /* a list takes it and then writes over it, which needs no branch */
             continue;
         values[positions ? count : position] = factor * (((const stored *)X->values)[e] - or_else(X->shift, column, 0));
         if (positions)
             positions[count] = position;
-        count++;
+        count += position >= 0;
     }
     return count;
 }
@@ -88,8 +88,10 @@ FG_INLINE int64_t scatter(const fg_matrix *X, int64_t row, const fg_view *view, 
                           double *values)
 {
     const fg_matrix own = *X; /* which no store can alias */
-    if (view->positions || own.shift || own.pattern.wide)
+    if (own.shift || own.pattern.wide)
         return scatter_any(X, row, view, factor, positions, values);
+    if (view->positions)
+        return scatter_any(&own, row, &(fg_view){view->count, NULL, view->positions}, factor, positions, values);
     return scatter_any(&own, row, &(fg_view){.count = positions ? view->count : INT64_MAX}, factor, positions, values);
 }
 

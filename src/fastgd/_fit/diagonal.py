@@ -1,11 +1,12 @@
 """The preconditioner of the methods that hold no matrix."""
 
+import copy
 import math
 
 import numpy as np
 
 from .._core import inner, precondition
-from .._types import Floats
+from .._types import Array, Floats
 from .risk import Risk, State
 
 
@@ -14,7 +15,7 @@ class Diagonal:
 
     def __init__(self, risk: Risk, state: State) -> None:
         self.columns, self.intercept, self.outputs = risk.columns, risk.spec.intercept, risk.spec.outputs
-        self.l2 = risk.spec.l2
+        self.l2, self.sparse = risk.spec.l2, risk.totals.sparse
         total, first, second = risk.passes.moments(state.point) / risk.totals.weight
         if not math.isfinite(second.sum()):
             risk.refuse_overflow()
@@ -29,7 +30,7 @@ class Diagonal:
         """`inverse`, with one common value for the small columns if those outnumber the `rows`.
 
         Most directions then have only L2's curvature, and scales that differ would spread it out. The common size is
-        the curvature that the other directions have on average.
+        the curvature that the other directions have on average. It serves for all dense columns if none is far larger.
         """
         variances = self.sizes - self.l2
         if np.count_nonzero(variances) <= rows:
@@ -39,7 +40,16 @@ class Diagonal:
             level, before = np.minimum(variances, level).sum() / rows, level
             if level > 0.8 * before:
                 break
-        return self.inverse.clip(max=1 / (float(level) + self.l2))
+        common = 1 / (float(level) + self.l2)
+        alike = not self.sparse and self.sizes.max() * common < 20
+        return np.full(self.columns, common) if alike else self.inverse.clip(max=common)
+
+    def within(self, columns: Array) -> "Diagonal":
+        """For these columns alone."""
+        part = copy.copy(self)
+        part.columns, part.squares, part.means = len(columns), self.squares[columns], self.means[columns]
+        part.sizes, part.inverse = self.sizes[columns], self.inverse[columns]
+        return part
 
     def resembles(self, other: "Diagonal") -> bool:
         """Whether no entry differs by a factor of 3, so that a preconditioner made with one serves for the other."""

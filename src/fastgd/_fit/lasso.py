@@ -21,6 +21,21 @@ class TooMany(Exception):
         self.patience = patience
 
 
+class Pulls:
+    """How hard the loss pulls on each column, in units of L1. Those that are nonzero come before all others."""
+
+    def __init__(self, risk: Risk, state: State) -> None:
+        self.values = abs(state.gradient[:, : risk.columns]).max(axis=0) / risk.spec.l1
+        used = state.w[:, : risk.columns].any(axis=0)
+        self.values[used] = np.inf
+        self.movable, self.used = np.flatnonzero(self.values > 1 + 1e-9), int(np.count_nonzero(used))
+        self.wanted = min(max(2 * self.used, 64), len(self.movable) + self.used // 4 + 16, risk.columns)  # in a step
+
+    def hardest(self, count: int) -> Array:
+        """That many columns, in order."""
+        return np.sort(np.argpartition(-self.values, count - 1)[:count])
+
+
 class Lasso:
     """For L1, while the columns in play number at most `most`."""
 
@@ -40,13 +55,10 @@ class Lasso:
         risk = self.risk
         if risk.size <= 128:
             return np.arange(risk.columns), True
-        pull = abs(state.gradient[:, : risk.columns]).max(axis=0) / risk.spec.l1
-        used = state.w[:, : risk.columns].any(axis=0)
-        pull[used] = np.inf
-        movable, count = np.flatnonzero(pull > 1 + 1e-9), int(np.count_nonzero(used))
+        pulls = Pulls(risk, state)
+        movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
         if risk.spec.loss == "squared" and self.exact and np.isin(movable, self.columns).all() and self.H is not None:
             return self.columns, True
-        wanted = min(max(2 * count, 64), len(movable) + count // 4 + 16, risk.columns)
         if min(wanted, count + count // 8 + 16) * risk.spec.outputs > self.most:
             raise TooMany
         multiplying = count > 0.75 * len(self.columns) > 0
@@ -57,8 +69,10 @@ class Lasso:
             if passes > 24 and not square:
                 raise TooMany(passes)
             wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
+        if count > 0.9 * len(self.columns) > 0:  # nearly all that were offered were taken
+            wanted = max(wanted, min(4 * count, len(movable) + 16, risk.columns, risk.totals.rows // 4))
         wanted = min(wanted, self.most // risk.spec.outputs)
-        chosen = np.sort(np.argpartition(-pull, wanted - 1)[:wanted])
+        chosen = pulls.hardest(wanted)
         # On nearly degenerate problems, columns that were just dropped would come back at every other step.
         if len(both := np.union1d(chosen, self.columns)) <= min(3 * wanted, self.most // risk.spec.outputs):
             chosen = both

@@ -93,6 +93,9 @@ class Passes(Protocol):
     def leading(self, count: int) -> "Rows":
         """Up to `count` rows that can be had in memory without much copying."""
 
+    def narrowed(self, columns: Array) -> "Rows | None":
+        """A copy of these columns, centred alike, if that is small beside the table and can share its points."""
+
     def stored_in(self, columns: Array) -> Array:
         """How many rows store a value in each of these sparse columns."""
 

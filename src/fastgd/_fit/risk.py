@@ -1,7 +1,8 @@
 """The penalised risk on top of the passes, in the solver's terms."""
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -228,6 +229,23 @@ class Risk:
         penalise_sums(product, v, self.columns, self.totals.weight, self.spec.l2)
         return product
 
+    def hessian_in(self, state: State, columns: Array) -> Callable[[Floats], Floats]:
+        """`multiply`, for vectors that hold only these columns and the intercept."""
+        if len(columns) == self.columns:
+            return partial(self.multiply, state)
+        part, places, whole = self.passes.narrowed(columns), self.variables(columns), np.zeros(self.shape)
+
+        def multiply(v: Floats) -> Floats:
+            if part:
+                product = part.multiply(state.point, v, False)
+            else:
+                whole.put(places, v)
+                product = self.passes.multiply(state.point, whole, False).take(places).reshape(v.shape)
+            penalise_sums(product, v, len(columns), self.totals.weight, self.spec.l2)
+            return product
+
+        return multiply
+
     # Costs are in nanoseconds, roughly. They choose between ways to the same optimum.
 
     def pass_cost(self) -> float:
@@ -249,7 +267,7 @@ class Risk:
 
     def newton_passes(self, rows: float, width: int) -> float:
         """Of a whole fit's Hessians, from this many rows and columns, in passes."""
-        drawing = 3 * math.comb(self.spec.outputs, 2) * self.totals.rows
+        drawing = math.comb(self.spec.outputs, 2) * (3 * self.totals.rows + 30_000)
         one = (drawing + rows * self.gram_cost(width) + self.factor_cost(self.spec.outputs * width)) / self.pass_cost()
         return one if self.spec.loss == "squared" else min(3 * one, 2 * one + 20)  # a dear one is kept for longer
 

@@ -24,6 +24,17 @@ def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
     return Sparse(X.data[entries], X.indices[entries], indptr, (len(rows), X.shape[1]))
 
 
+def take_columns(X: Array | Sparse, columns: Array) -> Array | Sparse:
+    """A copy of some columns."""
+    if not isinstance(X, Sparse):
+        return X[:, columns]
+    places = np.full(X.shape[1], -1, X.indices.dtype)
+    places[columns] = np.arange(len(columns))
+    entries = np.flatnonzero((places >= 0)[X.indices])
+    indptr = entries.searchsorted(X.indptr).astype(X.indptr.dtype)
+    return Sparse(X.data[entries], places[X.indices[entries]], indptr, (X.shape[0], len(columns)))
+
+
 def stack_rows(parts: list["Rows"]) -> "Rows":
     """The rows of them all."""
     tables = [part.X for part in parts]
@@ -98,13 +109,26 @@ class Rows:
         weights, offsets = (None if array is None else array[rows] for array in (self.weights, self.offsets))
         return Rows(self.spec, X, self.y[rows], weights, offsets)
 
+    def narrowed(self, columns: Array) -> "Rows | None":
+        """See `Passes`."""
+        X = self.X
+        if 3 * (self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)) > self.totals.stored:
+            return None
+        part = Rows(self.spec, take_columns(X, columns), self.y, self.weights, self.offsets)
+        part.centre = self.centre and self.centre._replace(values=self.centre.values[columns])
+        return part
+
     def stored_in(self, columns: Array) -> Array:
         """See `Passes`."""
+        return np.take(self._stored, columns)
+
+    @cached_property
+    def _stored(self) -> Array:
         assert isinstance(self.X, Sparse)
         counts, indices = np.zeros(self.columns, np.int64), self.X.indices
         for first in range(0, len(indices), step := max(2**18, self.columns)):
             counts += np.bincount(indices[first : first + step], minlength=self.columns)
-        return counts[columns]
+        return counts
 
     def _pass(self, w: Floats, curvature: Floats | None, **problem: object) -> tuple[float, Floats]:
         """One pass of the core, in the solver's centred coordinates."""

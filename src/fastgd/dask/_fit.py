@@ -134,6 +134,9 @@ class _Spread:
     def leading(self, count: int) -> Rows:
         return self.sample(count)
 
+    def narrowed(self, columns: Array) -> None:
+        return None
+
     def stored_in(self, columns: Array) -> Any:
         return self._sum(lambda rows: rows.stored_in(columns))
 
