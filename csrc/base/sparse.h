@@ -34,7 +34,11 @@ FG_INLINE fg_span fg_line(const fg_pattern *pattern, bool wide, int64_t line)
 FG_INLINE int64_t fg_index(const fg_pattern *pattern, bool wide, int64_t entry)
 {
     uint64_t index = fg_read_index(pattern->indices, wide, entry);
-    return FG_UNLIKELY(index >= (uint64_t)pattern->width) ? 0 : (int64_t)index;
+    if (FG_UNLIKELY(index >= (uint64_t)pattern->width)) {
+        index = 0;
+        __asm__ volatile("" : "+r"(index)); /* keeps it a branch: a conditional move would delay every access */
+    }
+    return (int64_t)index;
 }
 
 /* Finds the first malformed line, or -1, whether each line's indices rise, and whether any holds one twice. */

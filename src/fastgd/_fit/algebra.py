@@ -41,8 +41,8 @@ class Cholesky:
 
     def solve_rows(self, G: Floats) -> Floats:
         """`solve` for each row."""
-        if len(G) == 1:
-            return self.solve(G)
+        if len(G) <= (7 if self.rank > 200 else 3):
+            return np.array([self.solve(g) for g in G])
         part, result = np.ascontiguousarray(G.T[self.kept]), np.zeros(G.shape)
         for transposed in (True, False):
             _core.solve_triangular(self.upper, part, transposed)

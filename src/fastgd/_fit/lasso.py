@@ -71,6 +71,8 @@ class Lasso:
             wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
         if count > 0.9 * len(self.columns) > 0:  # nearly all that were offered were taken
             wanted = max(wanted, min(4 * count, len(movable) + 16, risk.columns, risk.totals.rows // 4))
+        if 0.75 * risk.columns < wanted and 2 * risk.columns < risk.totals.rows:  # whole rows are quicker to copy
+            wanted = risk.columns
         wanted = min(wanted, self.most // risk.spec.outputs)
         chosen = pulls.hardest(wanted)
         # On nearly degenerate problems, columns that were just dropped would come back at every other step.

@@ -1,7 +1,8 @@
 """Proximal Newton steps for L1 with too many columns in play to hold a Hessian.
 
 The quadratic model is minimised by accelerated proximal gradients with restarts (Beck and Teboulle, 2009;
-O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are few beside the rest.
+O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are under
+half of all.
 """
 
 import math
