@@ -84,10 +84,16 @@ def test_subnormal_values(race):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "dtype", "classes"), [(100_000, 20, "f8", 3), (20_000, 200, "f8", 10), (5000, 784, "f4", 50)]
+    ("n", "d", "dtype", "layout", "classes"),
+    [
+        (100_000, 20, "f8", "C", 3),
+        (20_000, 200, "f8", "C", 10),
+        (5000, 784, "f4", "C", 50),
+        (1000, 2**15, "f4", "sparse", 26),
+    ],
 )
-def test_softmax_gd(race, n, d, dtype, classes):
-    X, rows = table(n, d, dtype)[0], np.arange(n)
+def test_softmax_gd(race, n, d, dtype, layout, classes):
+    X, rows = table(n, d, dtype, layout)[0], np.arange(n)
     y = rows % classes
 
     def ours():
@@ -95,7 +101,7 @@ def test_softmax_gd(race, n, d, dtype, classes):
         return w.ravel()
 
     def by_numpy():
-        w = np.zeros((classes, d), dtype)
+        w = np.zeros((classes, d), dtype, "F" if layout == "sparse" else "C")  # as each product wants it
         for _ in range(10):
             z = w @ X.T
             np.exp(z - z.max(axis=0), out=z)

@@ -209,6 +209,20 @@ def test_weak_l1(race, kind, n, d):
     race_fit(race, f"{kind}, weak penalty", X, y, objective, peers, 1)
 
 
+def test_weak_l1_on_many_sparse_columns(race):
+    X, y = table(10_000, 2**16, layout="sparse")
+    peers = solvers(sk.LogisticRegression, ["liblinear"], l1_ratio=1, C=10, intercept_scaling=100)
+    race_fit(race, "L1 logistic, weak penalty", X, y, {"loss": "logistic", "l1": 1e-5}, peers, 1)
+
+
+@pytest.mark.parametrize(("n", "d", "layout"), [(200_000, 50, "C"), (1000, 5000, "F")])
+def test_a_constant_column(race, n, d, layout):
+    X, y = table(n, d, layout=layout)
+    X[:, 0] = 1
+    objective = {"loss": "logistic", "l2": 1 / n}
+    race_fit(race, "logistic, one constant column", X, y, objective, logistic_peers(X, 1 / n), 2 if n > d else 1)
+
+
 @pytest.mark.parametrize(("n", "d"), [(100_000, 50), (10_000, 700)])
 def test_no_penalty(race, n, d):
     X, y = table(n, d)
