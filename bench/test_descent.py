@@ -77,7 +77,6 @@ def test_squared_gd_on_correlated_columns(race):
 
 
 def test_subnormal_values(race):
-    torch.set_flush_denormal(False)  # importing Snap ML turns that on
     X, y = table(100_000, 30)
     X[::2] *= 1e-310
     race_gd(race, X, y, "logistic", 0.5, 20, None, " half subnormal")

@@ -11,7 +11,6 @@ import glum
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import snapml
 import tables
 from numpy.testing import assert_allclose
 from sklearn import linear_model as sk
@@ -24,6 +23,8 @@ from fastgd.sklearn import GDClassifier
 intel = pytest.importorskip("sklearnex.linear_model")
 pytestmark = pytest.mark.filterwarnings("ignore")
 GAP = 1e-6
+WIDE_L1_SOLVERS = ["liblinear", "newton-cd", "saga"]
+L1_SOLVERS = ["newton-cd-gram", *WIDE_L1_SOLVERS]
 
 
 def logistic_peers(X, l2):
@@ -31,16 +32,13 @@ def logistic_peers(X, l2):
     solvers = ["newton-cholesky"] * (d < 1000) + ["lbfgs", "newton-cg", "liblinear"]
     peers = {
         f"scikit-learn {s}": lambda tol, most, s=s: sk.LogisticRegression(
-            C=1 / (l2 * n), solver=s, tol=tol, max_iter=most, intercept_scaling=100
+            alpha=l2 * n, solver=s, tol=tol, max_iter=most, intercept_scaling=100
         )
         for s in solvers
     }
     peers["intelex"] = lambda tol, most: intel.LogisticRegression(C=1 / (l2 * n), tol=tol, max_iter=most)
     peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(
         family="binomial", alpha=l2, l1_ratio=0, gradient_tol=tol, max_iter=most, solver="auto" if d < 1000 else "lbfgs"
-    )
-    peers["Snap ML"] = lambda tol, most: snapml.LogisticRegression(
-        regularizer=l2 * n, tol=tol, max_iter=most, fit_intercept=True, intercept_scaling=100, n_jobs=2
     )
     return peers
 
@@ -54,9 +52,6 @@ def ridge_peers(X, l2):
     if d < 1000:
         peers["intelex"] = lambda tol, most: intel.Ridge(l2 * n)
         peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(alpha=l2, l1_ratio=0, gradient_tol=tol)
-    peers["Snap ML"] = lambda tol, most: snapml.LinearRegression(
-        regularizer=l2 * n, tol=tol, max_iter=most, fit_intercept=True, intercept_scaling=100, n_jobs=2
-    )
     return peers
 
 
@@ -93,7 +88,7 @@ def race_fit(race, name, X, y, objective, candidates, floor):
             if gap <= GAP or seconds > min(1.5 * fastest, 10):
                 break
             ran_out = np.max(getattr(fitted, "n_iter_", None) or 0) >= most
-            tol, most = (tol, 4 * most) if ran_out else (tol / 10, most * (1 + (peer == "Snap ML")))
+            tol, most = (tol, 4 * most) if ran_out else (tol / 10, most)
     race(
         "fit",
         f"{name}, {shape(X)}",
@@ -152,7 +147,7 @@ def test_other_objectives(race):
     X, y = table(100_000, 50)
     peers = {"scikit-learn LinearSVC": lambda tol, most: LinearSVC(C=0.5, tol=tol, max_iter=most, intercept_scaling=10)}
     race_fit(race, "squared hinge", X, y, {"loss": "squared_hinge", "l2": 2 / len(y)}, peers, 1)
-    peers = solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, C=0.002, intercept_scaling=1000)
+    peers = solvers(sk.LogisticRegression, L1_SOLVERS, l1_ratio=1, alpha=500, intercept_scaling=1000)
     race_fit(race, "L1 logistic", X, y, {"loss": "logistic", "l1": 0.005}, peers, 1)
 
 
@@ -175,7 +170,7 @@ def test_text(race, kind):
         "squared hinge": ({"loss": "squared_hinge", "l2": 1 / n}, svm_peers(1 / n, n)),
         "L1 logistic": (
             {"loss": "logistic", "l1": 1 / n},
-            solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, intercept_scaling=100),
+            solvers(sk.LogisticRegression, WIDE_L1_SOLVERS, l1_ratio=1, intercept_scaling=100),
         ),
         "lasso": (
             {"loss": "squared", "l1": 0.5 / n},
@@ -205,13 +200,15 @@ def test_weak_l1(race, kind, n, d):
         for gram in (d < n, False)
     }
     if kind == "L1 logistic":
-        peers = solvers(sk.LogisticRegression, ["liblinear", "saga"], l1_ratio=1, intercept_scaling=100)
+        peers = solvers(
+            sk.LogisticRegression, L1_SOLVERS if d < n else WIDE_L1_SOLVERS, l1_ratio=1, intercept_scaling=100
+        )
     race_fit(race, f"{kind}, weak penalty", X, y, objective, peers, 1)
 
 
 def test_weak_l1_on_many_sparse_columns(race):
     X, y = table(10_000, 2**16, layout="sparse")
-    peers = solvers(sk.LogisticRegression, ["liblinear"], l1_ratio=1, C=10, intercept_scaling=100)
+    peers = solvers(sk.LogisticRegression, WIDE_L1_SOLVERS, l1_ratio=1, alpha=0.1, intercept_scaling=100)
     race_fit(race, "L1 logistic, weak penalty", X, y, {"loss": "logistic", "l1": 1e-5}, peers, 1)
 
 
@@ -226,7 +223,7 @@ def test_a_constant_column(race, n, d, layout):
 @pytest.mark.parametrize(("n", "d"), [(100_000, 50), (10_000, 700)])
 def test_no_penalty(race, n, d):
     X, y = table(n, d)
-    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg", "newton-cholesky"], C=np.inf)
+    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg", "newton-cholesky"], alpha=0)
     race_fit(race, "logistic, no penalty", X, y, {"loss": "logistic"}, peers, 2)
 
 
@@ -288,7 +285,7 @@ def test_shapes(race, n, d, layout, floor):
 def test_softmax(race, n, d, classes):
     X, rng = table(n, d)[0], np.random.default_rng(1)
     y = (X @ rng.normal(size=(d, classes)) / d**0.5 + rng.gumbel(size=(n, classes))).argmax(axis=1)
-    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"], C=100 / n)
+    peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"], alpha=n / 100)
     race_fit(race, f"softmax, {classes} classes", X, y, {"loss": "logistic", "l2": 0.01}, peers, 1)
 
 

@@ -14,7 +14,6 @@ import reference
 import scipy.sparse as sp
 import scipy.stats
 import scors
-import torch
 from numpy.testing import assert_allclose
 from sklearn import metrics
 from workloads import scores, shape, size
@@ -33,7 +32,6 @@ def close(ours, theirs):
     [(10**p, "balanced") for p in range(1, 9)] + [(n, k) for n in (10**5, 3 * 10**6) for k in KINDS],
 )
 def test_auc(race, n, kind):
-    torch.set_flush_denormal(False)  # importing Snap ML turns that on
     y, s = scores(n, kind)
     peers = {"scors": lambda: scors.roc_auc(y, s), "rapidstats": lambda: rapidstats.metrics.roc_auc(y, s)}
     race(

@@ -90,7 +90,7 @@ def test_learning(report, name, target):
     rows, learner, theirs = sp.csr_array(X), vowpalwabbit.Workspace(quiet=True, loss_function=loss), []
     for i, label in enumerate(y if target is None else 2 * y - 1):
         entries = slice(*rows.indptr[i : i + 2])
-        features = " ".join(map("{}:{}".format, rows.indices[entries], rows.data[entries]))
+        features = " ".join(map("{}:{}".format, rows.indices[entries], rows.data[entries], strict=True))
         example = learner.parse(f"{label} | {features}")
         learner.learn(example)
         theirs.append(example.get_simplelabel_prediction())

@@ -79,7 +79,7 @@ def build(side):
 def test_time(benchmark, turn, case, side):
     try:
         CASES[case](build(side))
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         if side == "candidate":
             raise
         pytest.skip("the baseline has no such call")

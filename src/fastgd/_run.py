@@ -145,8 +145,8 @@ def _relay(callback: Callable[[int, Any], object], given: Data, objective: Objec
 
 
 def _on_used_columns(
-    objective: Objective, steps: Steps, on: Callable[[_core.Problem, Floats], "_core.Outcome"]
-) -> "_core.Outcome":
+    objective: Objective, steps: Steps, on: Callable[[_core.Problem, Floats], _core.Outcome]
+) -> _core.Outcome:
     """Run `on` the columns that `packed` keeps. However that ends, `objective.flat` gets its iterate."""
     w = objective.flat.reshape(objective.outputs, -1)
     if not (used := packed(objective.X, objective.intercept, w)):
@@ -168,7 +168,7 @@ def descend(
     anneal: bool,
     trace: bool | int,
     callback: Callable[[int, Any], object] | None,
-    method: Callable[[_core.Descent], "_core.Outcome"],
+    method: Callable[[_core.Descent], _core.Outcome],
     batch: int | None = None,
 ) -> Run:
     """Run `method` from the caller's `w`, and write the result there unless the run fails.
@@ -180,7 +180,7 @@ def descend(
     relay = None if callback is None else _relay(callback, given, objective)
     start = w if callback is None else w.copy()
 
-    def on(problem: _core.Problem, iterate: Floats) -> "_core.Outcome":
+    def on(problem: _core.Problem, iterate: Floats) -> _core.Outcome:
         return method(
             _core.Descent(
                 problem, iterate, updates, steps.size, steps.sequence, steps.automatic, anneal,

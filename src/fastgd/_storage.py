@@ -51,7 +51,7 @@ def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     try:
         header = json.loads(body.readline())
         newer = header["version"] > VERSION
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise ValueError(f"{path} is damaged: its header cannot be read") from None
     if newer:
         raise ValueError(

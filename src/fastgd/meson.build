@@ -1,7 +1,7 @@
 extension_args = cc.get_supported_arguments(
   # Raised by Cython's generated code, not by ours.
   '-Wno-unused-function', '-Wno-unused-parameter', '-Wno-unreachable-code',
-) + ['-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION']
+) + ['-DNPY_NO_DEPRECATED_API=NPY_2_3_API_VERSION', '-DNPY_TARGET_VERSION=NPY_2_3_API_VERSION']
 
 numpy_include = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip()
 
@@ -10,7 +10,7 @@ py.extension_module(
   c_args: extension_args + ['-isystem', numpy_include],
   cython_args: ['--module-name', 'fastgd._core'],
   dependencies: core,
-  limited_api: '3.11',
+  limited_api: '3.14',
   subdir: 'fastgd',
   install: true,
 )

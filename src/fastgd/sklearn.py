@@ -164,7 +164,7 @@ class GDRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return tags
 
 
-def _is_logistic(estimator: "GDClassifier") -> bool:
+def _is_logistic(estimator: GDClassifier) -> bool:
     return estimator.loss == "logistic"
 
 
@@ -176,8 +176,8 @@ class GDClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     loss : {"logistic", "squared_hinge"}
         ``partial_fit`` also takes "hinge".
     C : float
-        Sets ``l2 = 1 / (C * total weight)``, as in scikit-learn. A stream's total is unknown, so ``partial_fit``
-        ignores it.
+        1 over ``LogisticRegression``'s ``alpha``: it sets ``l2 = 1 / (C * total weight)``. A stream's total is unknown,
+        so ``partial_fit`` ignores it.
     l2 : float, optional
         The penalty itself, in place of `C`.
     l1, class_weight, tol, max_iter

@@ -1,11 +1,10 @@
 from collections.abc import Callable
-from typing import TypeAlias
 
 from .._types import Floats
 from .linear import Problem
 
 # Updates made, converged, final risk, step, records in the trace, first risk (gd only).
-Outcome: TypeAlias = tuple[int, bool, float, float, int, float]
+type Outcome = tuple[int, bool, float, float, int, float]
 
 class Descent:
     """`fg_options`. `w` holds the iterate while `callback(updates)` runs, and at the end."""

@@ -44,14 +44,14 @@ class Diagonal:
         alike = not self.sparse and self.sizes.max() * common < 20
         return np.full(self.columns, common) if alike else self.inverse.clip(max=common)
 
-    def within(self, columns: Array) -> "Diagonal":
+    def within(self, columns: Array) -> Diagonal:
         """For these columns alone."""
         part = copy.copy(self)
         part.columns, part.squares, part.means = len(columns), self.squares[columns], self.means[columns]
         part.sizes, part.inverse = self.sizes[columns], self.inverse[columns]
         return part
 
-    def resembles(self, other: "Diagonal") -> bool:
+    def resembles(self, other: Diagonal) -> bool:
         """Whether no entry differs by a factor of 3, so that a preconditioner made with one serves for the other."""
         ratios = np.append(self.sizes / other.sizes, self.total / other.total)
         return bool(ratios.min() > 1 / 3 and ratios.max() < 3)

@@ -8,7 +8,7 @@ import numpy as np
 from .._core import inner, mix
 from .._types import Floats
 
-Operator = Callable[[Floats], Floats]
+type Operator = Callable[[Floats], Floats]
 
 
 class Iterate(NamedTuple):

@@ -87,13 +87,13 @@ class Passes(Protocol):
     def totals(self) -> Totals:
         """See `Totals`."""
 
-    def sample(self, count: int) -> "Rows":
+    def sample(self, count: int) -> Rows:
         """About `count` rows of positive weight, spread over the table."""
 
-    def leading(self, count: int) -> "Rows":
+    def leading(self, count: int) -> Rows:
         """Up to `count` rows that can be had in memory without much copying."""
 
-    def narrowed(self, columns: Array) -> "Rows | None":
+    def narrowed(self, columns: Array) -> Rows | None:
         """A copy of these columns, centred alike, if that is small beside the table and can share its points."""
 
     def stored_in(self, columns: Array) -> Array:

@@ -35,7 +35,7 @@ def take_columns(X: Array | Sparse, columns: Array) -> Array | Sparse:
     return Sparse(X.data[entries], places[X.indices[entries]], indptr, (X.shape[0], len(columns)))
 
 
-def stack_rows(parts: list["Rows"]) -> "Rows":
+def stack_rows(parts: list[Rows]) -> Rows:
     """The rows of them all."""
     tables = [part.X for part in parts]
     if sparse := [table for table in tables if isinstance(table, Sparse)]:
@@ -89,7 +89,7 @@ class Rows:
         sparse = isinstance(self.X, Sparse)
         return Totals(len(y), stored, weight, lightest, targets, exposure, saturated, offsets is not None, sparse)
 
-    def sample(self, count: int) -> "Rows":
+    def sample(self, count: int) -> Rows:
         """One row from each of `count` equal stretches, at a place that follows no period of the data."""
         counted = None if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
         available = len(self.y if counted is None else counted)
@@ -100,16 +100,16 @@ class Rows:
         rows = rows if counted is None else counted[rows]
         return self._part(take_rows(self.X, rows), rows)
 
-    def leading(self, count: int) -> "Rows":
+    def leading(self, count: int) -> Rows:
         """A view of the first rows, or of them all if they are sparse."""
         rows = slice(None if isinstance(self.X, Sparse) else count)
         return self._part(self.X if isinstance(self.X, Sparse) else self.X[rows], rows)
 
-    def _part(self, X: Array | Sparse, rows: Array | slice) -> "Rows":
+    def _part(self, X: Array | Sparse, rows: Array | slice) -> Rows:
         weights, offsets = (None if array is None else array[rows] for array in (self.weights, self.offsets))
         return Rows(self.spec, X, self.y[rows], weights, offsets)
 
-    def narrowed(self, columns: Array) -> "Rows | None":
+    def narrowed(self, columns: Array) -> Rows | None:
         """See `Passes`."""
         X = self.X
         if 3 * (self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)) > self.totals.stored:

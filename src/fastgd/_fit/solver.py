@@ -20,9 +20,9 @@ from .risk import LEAST_DAMPING, Risk, State
 from .search import Method, Step, TooSlow, search
 from .secant import Secant
 
-Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
+type Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
-Watcher = Callable[[int, Callable[[], Floats], float], object]
+type Watcher = Callable[[int, Callable[[], Floats], float], object]
 
 _VANISHED = 1e-16  # a gain, as a share of the risk
 

@@ -13,7 +13,7 @@ def number(value: Any, name: str, low: float = 0.0, high: float = math.inf, *, e
             if isinstance(value, (str, bytes)):
                 raise TypeError
             value = float(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise TypeError(f"{name} must be a real number, not {value!r}") from None
     if low < value < high or (value == low and ends[0] == "[") or (value == high and ends[1] == "]"):
         return value  # type: ignore[no-any-return]

@@ -52,7 +52,7 @@ class AUCAccumulator:
         if batch := batch_of(y, scores, sample_weight, self._pos_label, self._nan_policy):
             self._add([batch.tally], batch.dtype, batch.labels)
 
-    def merge(self, other: "AUCAccumulator") -> Self:
+    def merge(self, other: AUCAccumulator) -> Self:
         """Add all that `other` has seen, leaving it as it is, and return this accumulator.
 
         Examples

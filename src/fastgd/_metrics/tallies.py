@@ -19,7 +19,7 @@ def _exactly(values: Array, dtype: np.dtype[Any]) -> Array | None:
     with np.errstate(all="ignore"):
         try:
             cast = values.astype(dtype)
-        except (OverflowError, ValueError):
+        except OverflowError, ValueError:
             return None
         same = cast.astype(object) == values if values.dtype.kind == "O" else cast.astype(values.dtype) == values
     return cast if same.all() and ((cast < 0) == (values < 0)).all() else None
