@@ -197,10 +197,10 @@ def descend(
         n_iter, converged, risk, step, records, first_risk = outcome
         run = Run(n_iter, converged, risk, step if steps.sequence is None else steps.first)
         if risks is not None and path is not None:
-            kept = np.copy if 2 * records < len(risks) else np.asarray
+            copy = 2 * records < len(risks) or None  # so that a short trace lets go of the room for a long one
             run = run._replace(
-                risks=kept(risks[:records]),
-                path=kept(path[: records * len(flat)].reshape(records, *w.shape)),
+                risks=np.array(risks[:records], copy=copy),
+                path=np.array(path[: records * len(flat)].reshape(records, *w.shape), copy=copy),
                 updates=np.arange(records) * every,
             )
         if w.itemsize == 4 and not max(map(abs, _core.summarise(flat)[:2])) < _LARGEST_FLOAT32:

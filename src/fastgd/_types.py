@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-type Array = np.ndarray[Any, np.dtype[Any]]
-type Floats = np.ndarray[Any, np.dtype[np.float64]]
-type Mask = np.ndarray[Any, np.dtype[np.bool_]]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
 
 # Any container that `fastgd._inputs` converts. Naming them would mean importing their libraries.
 type Data = Any

@@ -23,8 +23,8 @@ class Diagonal:
         self.squares = second
         self.means = first / self.total if self.intercept else first
         variances = second - first * self.means if self.intercept else second
-        self.sizes = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2
-        self.inverse = np.divide(1, self.sizes, out=np.zeros(self.columns), where=self.sizes > 1e-300)
+        self.sizes: Floats = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2
+        self.inverse: Floats = np.divide(1, self.sizes, out=np.zeros(self.columns), where=self.sizes > 1e-300)
 
     def levelled(self, rows: int) -> Floats:
         """`inverse`, with one common value for the small columns if those outnumber the `rows`.

@@ -177,7 +177,7 @@ class Inverse:
 
 def least_norm(risk: Risk, w: Floats, flat: Floats) -> Floats:
     """Move `w` along the `flat` directions to where its coefficients are shortest."""
-    counted = flat.reshape(len(flat), *risk.shape).copy()
+    counted: Floats = flat.reshape(len(flat), *risk.shape).copy()
     counted[:, :, risk.columns :] = 0
     counted = counted.reshape(flat.shape)
     factor = Cholesky(times_transposed(counted, counted), 1e-14)
