@@ -203,7 +203,7 @@ class Online:
         _inputs.refuse_nonfinite(table)  # while the error can name the true column
         count = len(table.data)
         with self._lock:
-            model = self._snapshot(np.append(table.indices, 0), None)
+            model = self._snapshot(np.concatenate([table.indices, [0]], dtype=np.int64), None)
         return model, scipy.sparse.csr_array((table.data, np.arange(count), table.indptr), (X.shape[0], count + 1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
