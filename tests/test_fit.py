@@ -301,6 +301,15 @@ def test_a_far_outlier_on_the_right_side_hides_nothing(loss, size, rng):
     assert_allclose(model.coef, expected.coef, atol=1e-3)
 
 
+@pytest.mark.parametrize("size", [1e6, 1e8, 1e10])
+def test_far_outliers_hide_nothing_from_l1(size, rng):
+    X = rng.normal(size=(1000, 20))
+    y = X[:, :3].sum(axis=1) + rng.logistic(size=1000) > 0
+    expected = fastgd.fit(X[2:], y[2:], loss="logistic", l1=1 / 998)
+    X[0, 0], X[1, 1], y[:2] = size, size / 10, True
+    assert fastgd.fit(X, y, loss="logistic", l1=1e-3).risk == pytest.approx(expected.risk * 0.998, rel=1e-7)
+
+
 @pytest.mark.parametrize("l2", [0, 1e-3])
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize(("classes", "size"), [(2, 1e13), (2, 1e20), (2, 1e37), (3, 1e9), (5, 1e11)])

@@ -27,7 +27,9 @@ class Conjugate:
     def __init__(self, risk: Risk, patience: float, on_trial: bool = False) -> None:
         self.risk, self.patience, self.on_trial = risk, patience, on_trial
         self.better: Whitener | Sketch | None = None  # than the diagonal, as a preconditioner
-        if risk.spec.outputs > 1 and risk.shape[1] <= risk.side:
+        # On wide sparse rows a matrix would cost more than the passes that it saves, and L2 can do without one.
+        wide = risk.totals.sparse and risk.spec.l2 and risk.totals.rows < risk.columns
+        if risk.spec.outputs > 1 and risk.shape[1] <= risk.side and not wide:
             self.better = Whitener(risk)
         elif count := sketch_rows(risk):
             self.better = Sketch(risk, count)
