@@ -13,6 +13,7 @@ import pytest
 import scipy.sparse as sp
 import tables
 from numpy.testing import assert_allclose
+from scipy.optimize import fmin_l_bfgs_b
 from sklearn import linear_model as sk
 from sklearn.svm import LinearSVC
 from workloads import documents, embeddings, shape, table
@@ -21,10 +22,26 @@ import fastgd
 from fastgd.sklearn import GDClassifier
 
 intel = pytest.importorskip("sklearnex.linear_model")
+intel_path = pytest.importorskip("daal4py.sklearn.linear_model.logistic_path")
+# These two peers call scikit-learn 1.10 and SciPy 1.18 with arguments that those no longer take.
+intel_path._check_solver = lambda solver, *_: solver
+glum._solvers.fmin_l_bfgs_b = lambda *arguments, iprint, **options: fmin_l_bfgs_b(*arguments, **options)
 pytestmark = pytest.mark.filterwarnings("ignore")
 GAP = 1e-6
 WIDE_L1_SOLVERS = ["liblinear", "newton-cd", "saga"]
 L1_SOLVERS = ["newton-cd-gram", *WIDE_L1_SOLVERS]
+
+
+class IntelLogistic:
+    """The solver of scikit-learn-intelex's LogisticRegression, an estimator that scikit-learn 1.10 cannot construct."""
+
+    def __init__(self, **options):
+        self.options = options
+
+    def fit(self, X, y):
+        path, _, self.n_iter_ = intel_path.logistic_regression_path_d4p(X, y, np.unique(y), **self.options)
+        self.coef_, self.intercept_ = path[0][..., :-1], path[0][..., -1]
+        return self
 
 
 def logistic_peers(X, l2):
@@ -36,7 +53,8 @@ def logistic_peers(X, l2):
         )
         for s in solvers
     }
-    peers["intelex"] = lambda tol, most: intel.LogisticRegression(C=1 / (l2 * n), tol=tol, max_iter=most)
+    if not sp.issparse(X):  # which it leaves to scikit-learn
+        peers["intelex"] = lambda tol, most: IntelLogistic(Cs=[1 / (l2 * n)], tol=tol, max_iter=most)
     peers["glum"] = lambda tol, most: glum.GeneralizedLinearRegressor(
         family="binomial", alpha=l2, l1_ratio=0, gradient_tol=tol, max_iter=most, solver="auto" if d < 1000 else "lbfgs"
     )
