@@ -153,7 +153,7 @@ def _on_used_columns(
         return on(objective.problem, objective.flat)
     if math.isnan(steps.size):  # its estimate depends on the columns' numbers
         steps.size = objective.safe_step()
-    iterate = w[:, used.places].ravel()
+    iterate = w.take(used.places, axis=1).ravel()
     try:
         return on(objective.to_core(used.X), iterate)
     finally:
