@@ -2,6 +2,8 @@ cc = meson.get_compiler('c')
 core_include = include_directories('.')
 core_deps = [dependency('threads'), cc.find_library('m', required: false)]
 core_args = ['-D_GNU_SOURCE', '-D_DARWIN_C_SOURCE', '-fno-math-errno']
+# A short loop across two cache lines can take half as long again, so its place must not depend on unrelated code.
+core_args += ['-falign-functions=64', '-falign-loops=32']
 
 # The same list, in the same order, as FG_EACH_ISA in dispatch.h.
 isas = {'baseline': ['-DFG_VECTOR_BYTES=16']}
