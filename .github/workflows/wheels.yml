@@ -28,7 +28,10 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run build --sdist
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: pip install build && python -m build --sdist
       - uses: actions/upload-artifact@v4
         with:
           name: sdist
