@@ -26,8 +26,8 @@ def test_swapping_the_class_gives_the_same_model(name, options, rng):
     X, y = tables.load(name)
     weights = rng.integers(0, 3, len(y))
     ours = GDClassifier(**options).fit(X, y, weights)
-    rest = {name: value for name, value in options.items() if name != "C"}
-    theirs = LogisticRegression(alpha=1 / ours.C, solver="newton-cholesky", tol=1e-11, **rest).fit(X, y, weights)
+    same = dict(("alpha", 1 / value) if name == "C" else (name, value) for name, value in options.items())
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-11, **same).fit(X, y, weights)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-4)
     assert_array_equal(ours.classes_, theirs.classes_)
     assert (ours.coef_.shape, ours.intercept_.shape) == (theirs.coef_.shape, theirs.intercept_.shape)
