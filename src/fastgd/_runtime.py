@@ -88,8 +88,7 @@ def _default_threads() -> int:
     text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if text.isdecimal() and int(text) > 0:
         return int(text)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(cpus, _quota_cpus()))
+    return math.ceil(min(os.process_cpu_count() or 1, _quota_cpus()))
 
 
 def _default_isa() -> str:
