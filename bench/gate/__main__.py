@@ -10,7 +10,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -26,16 +29,18 @@ def build(source, target):
 
 
 def ratios(builds, report):
-    """For each case that both builds have, the candidate's best time over the baseline's."""
+    """For each case that both builds have, the candidate's best time over the baseline's, in the median turn."""
     command = [sys.executable, "-m", "pytest", "-q", HERE / "cases.py", "--confcutdir", HERE, "--benchmark-quiet"]
     environment = os.environ | {"FASTGD_GATE_BUILDS": str(builds), "OPENBLAS_NUM_THREADS": "1"}
     subprocess.run([*command, f"--benchmark-json={report}"], env=environment, check=True)
-    best = {}
+    best = defaultdict(lambda: defaultdict(list))
     for timing in json.loads(report.read_text())["benchmarks"]:
-        times = best.setdefault(timing["params"]["case"], {})
-        side = timing["params"]["side"]
-        times[side] = min(times.get(side, float("inf")), timing["stats"]["min"])
-    return {case: times["candidate"] / times["baseline"] for case, times in best.items() if len(times) == 2}
+        best[timing["params"]["case"]][timing["params"]["side"]].append(timing["stats"]["min"])
+    return {
+        case: median(map(truediv, times["candidate"], times["baseline"], strict=True))
+        for case, times in best.items()
+        if "baseline" in times
+    }
 
 
 def main():

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -63,11 +64,16 @@ CASES = {
 
 
 @functools.cache
-def build(side):
-    """One of the two builds, imported under its own name. One thread gives the steadiest times."""
-    source = Path(os.environ["FASTGD_GATE_BUILDS"], side, "fastgd", "__init__.py")
-    spec = importlib.util.spec_from_file_location(f"fastgd_{side}", source)
-    sys.modules[spec.name] = library = importlib.util.module_from_spec(spec)
+def build(side, turn, scratch):
+    """One of the two builds, imported under its own name. One thread gives the steadiest times.
+
+    Each turn has its own copy: where a file's pages lie in physical memory can slow one of its loops by a third, in
+    every process that maps them.
+    """
+    name = f"fastgd_{side}_{turn}"
+    copy = shutil.copytree(Path(os.environ["FASTGD_GATE_BUILDS"], side, "fastgd"), scratch / name)
+    spec = importlib.util.spec_from_file_location(name, copy / "__init__.py")
+    sys.modules[name] = library = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(library)
     library.set_num_threads(1)
     return library
@@ -75,12 +81,13 @@ def build(side):
 
 @pytest.mark.parametrize("side", ["baseline", "candidate"])
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("turn", range(6))
-def test_time(benchmark, turn, case, side):
+@pytest.mark.parametrize("turn", range(7))
+def test_time(benchmark, tmp_path_factory, turn, case, side):
+    library = build(side, turn, tmp_path_factory.getbasetemp())
     try:
-        CASES[case](build(side))
+        CASES[case](library)
     except AttributeError, TypeError:
         if side == "candidate":
             raise
         pytest.skip("the baseline has no such call")
-    benchmark.pedantic(CASES[case], (build(side),), rounds=20, iterations=50 if "tiny" in case else 1)
+    benchmark.pedantic(CASES[case], (library,), rounds=15, iterations=50 if "tiny" in case else 1)
