@@ -10,8 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
 import fastgd
+from fastgd._fit.passes import Spec
 from fastgd._fit.proximal import Proximal
+from fastgd._fit.risk import Risk
 from fastgd._fit.rows import Rows
+from fastgd._inputs import matrix
 
 LOSSES = ["squared", "huber", "poisson", "logistic", "softmax", "squared_hinge"]
 PENALTIES = [{}, {"l2": 0.01}, {"l1": 0.005}, {"l1": 0.005, "l2": 0.01}]
@@ -105,6 +108,41 @@ def test_proximal_steps_on_some_of_the_columns(loss, form, rng, monkeypatch):
     model = fastgd.fit(table, y, loss=name, l1=2e-3)
     assert model.converged and 0 < exact.coef.reshape(-1, 2000).any(axis=0).sum() < 500
     assert model.risk == pytest.approx(exact.risk, rel=1e-8)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("loss", ["squared", "huber", "poisson", "logistic", "squared_hinge"])
+def test_coordinate_descent_reaches_the_exact_solver(loss, intercept, rng, monkeypatch):
+    X = rng.random((400, 300)) * (rng.random((400, 300)) < 0.03)
+    X[:, 0], X[:, 1] = 1 + rng.random(400), 0
+    y, table = (
+        simulate(loss, 2 * X[:, :100].sum(axis=1) - 6, rng)[0],
+        sp.csr_array(X.astype("f4" if intercept else "f8")),
+    )
+    table.indices, table.indptr = (a.astype("i4" if intercept else "i8") for a in (table.indices, table.indptr))
+    objective = {
+        "loss": loss,
+        "l1": 1e-3,
+        "l2": 1e-4,
+        "intercept": intercept,
+        "sample_weight": rng.integers(3, size=400),
+    }
+    exact = fastgd.fit(table, y, **objective)
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Proximal(risk, np.inf))
+    monkeypatch.delattr(Proximal, "_accelerated")
+    model = fastgd.fit(table, y, **objective)
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
+    assert_allclose(model.coef, exact.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_proximal_step_stays_in_reach_where_a_wrong_row_has_no_curvature(form, rng):
+    X, y = rng.normal(size=(200, 5)), np.arange(200.0) % 2
+    X[:, 0] = np.arange(200) == 0
+    risk = Risk(Rows(Spec("logistic", 1, False, 0, 1e-4, 1), matrix(form(X)), y, None, None))
+    state = risk.at(np.array([[30.0, 0, 0, 0, 0]]))
+    step = Proximal(risk, np.inf).propose(state, 1e-8)
+    assert 0 < step.gain < 3 * state.risk and -1000 < step.move[0, 0] < -1
 
 
 @pytest.mark.parametrize("seed", [49, 78, 119, 129, 161, 210])

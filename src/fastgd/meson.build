@@ -49,6 +49,7 @@ py.install_sources(
   '_fit/passes.py',
   '_fit/proof.py',
   '_fit/proximal.py',
+  '_fit/relaxation.py',
   '_fit/risk.py',
   '_fit/rows.py',
   '_fit/search.py',

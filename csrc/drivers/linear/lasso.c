@@ -237,9 +237,13 @@ fg_status fg_minimise_lasso(fg_lasso *p)
     p->finished = false;
     for (int64_t round = 0; !status && !p->finished && round < 100 + size; round++) {
         ledger l = {0};
-        for (int left = round ? LATER_SWEEPS : FIRST_SWEEPS; left;)
+        bool enough = false;
+        for (int left = round ? LATER_SWEEPS : FIRST_SWEEPS; left && !enough;) {
+            double before = l.gain;
             left = sweep(p, &l) ? left - 1 : 0;
-        if ((p->finished = l.gain <= p->negligible && is_settled(p, 1e-10)))
+            enough = !round && p->rough > 0 && l.gain - before < p->rough * l.gain;
+        }
+        if (enough || (p->finished = l.gain <= p->negligible && is_settled(p, 1e-10)))
             break;
         status = fg_interrupted() ? FG_INTERRUPTED : descend_face(p, &f, &l);
         bool stalled = !(l.gain > p->negligible);

@@ -8,6 +8,7 @@ typedef struct {
     int64_t size;
     double *x, *slopes; /* the start and H·x + c there; afterwards the same at the minimum */
     double negligible;  /* a gain that is not worth another round */
+    double rough;       /* if a first sweep gains under this share of what all have, stop there, unfinished */
     bool finished;
 } fg_lasso;
 

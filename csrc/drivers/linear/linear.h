@@ -9,5 +9,6 @@
 #include "drivers/linear/online.h"
 #include "drivers/linear/pass.h"
 #include "drivers/linear/reflections.h"
+#include "drivers/linear/relax.h"
 #include "drivers/linear/run.h"
 #include "kernels/linear/vectors.h"

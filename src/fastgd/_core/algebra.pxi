@@ -16,10 +16,24 @@ cdef extern from "fastgd.h" nogil:
         int64_t size
         double *x
         double *slopes
-        double negligible
+        double negligible, rough
         c_bool finished
 
     fg_status fg_minimise_lasso(fg_lasso *problem)
+
+    ctypedef struct fg_relaxation:
+        fg_pattern pattern
+        const double *values
+        const double *means
+        const double *sizes
+        const double *l2
+        double total, l1
+        double *x
+        double *slopes
+        double *image
+        double level, gain
+
+    double fg_relax(fg_relaxation *problem, double stretch)
 
 cdef bint blas_loaded = False
 
@@ -95,10 +109,11 @@ def reflect(double[:, ::1] A not None):
 
 
 def minimise_lasso(const double[:, ::1] H not None, const double[::1] l1 not None, double[::1] x not None,
-                   double[::1] slopes not None, double negligible):
+                   double[::1] slopes not None, double negligible, double rough):
     cdef fg_status status
     cdef fg_lasso problem = fg_lasso(
-        H=&H[0, 0], l1=&l1[0], size=x.shape[0], x=&x[0], slopes=&slopes[0], negligible=negligible, finished=False
+        H=&H[0, 0], l1=&l1[0], size=x.shape[0], x=&x[0], slopes=&slopes[0], negligible=negligible, rough=rough,
+        finished=False,
     )
     for length in (H.shape[0], H.shape[1], l1.shape[0], slopes.shape[0]):
         require_length(length, problem.size)
@@ -107,3 +122,25 @@ def minimise_lasso(const double[:, ::1] H not None, const double[::1] l1 not Non
         status = fg_minimise_lasso(&problem)
     check(status)
     return problem.finished
+
+
+cdef class Relaxation:
+    cdef fg_relaxation problem
+    cdef tuple arrays
+
+    def __init__(self, A, means not None, sizes not None, double total, l2 not None, double l1,
+                 double[::1] x not None, double[::1] slopes not None):
+        cdef fg_relaxation *p = &self.problem
+        cdef cnp.ndarray image = np.zeros(A.shape[0])
+        self.arrays = A, means, sizes, l2, x, slopes, image
+        view_pattern(&p.pattern, A.indices, A.indptr, A.shape[0])
+        p.values = optional(A.data, p.pattern.stored)
+        p.means, p.sizes = optional(means, p.pattern.lines), optional(sizes, p.pattern.lines)
+        p.x, p.slopes = <double *>optional(x, p.pattern.lines), <double *>optional(slopes, p.pattern.lines)
+        p.image, p.total, p.l2, p.l1 = data_of(image), total, optional(l2, p.pattern.lines), l1
+
+    def sweep(self, double stretch):
+        cdef double left
+        with nogil:
+            left = fg_relax(&self.problem, stretch)
+        return left, self.problem.gain

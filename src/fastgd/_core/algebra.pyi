@@ -1,3 +1,4 @@
+from .._inputs import Sparse
 from .._types import Array, Floats
 
 def cholesky(A: Floats, tolerance: float, priority: Floats | None = None) -> tuple[Array, int]:
@@ -12,5 +13,14 @@ def solve_factored(U: Floats, kept: Array, g: Floats) -> Floats:
 def reflect(A: Floats) -> tuple[Array, Floats]:
     """`fg_reflect`, in place. Returns the order of the rows, and the diagonal."""
 
-def minimise_lasso(H: Floats, l1: Floats, x: Floats, slopes: Floats, negligible: float) -> bool:
+def minimise_lasso(H: Floats, l1: Floats, x: Floats, slopes: Floats, negligible: float, rough: float) -> bool:
     """`fg_minimise_lasso`, in place. Tells whether it finished."""
+
+class Relaxation:
+    """`fg_relaxation` for a float64 CSC table. It works in `x` and `slopes`."""
+
+    def __init__(
+        self, A: Sparse, means: Floats, sizes: Floats, total: float, l2: Floats, l1: float, x: Floats, slopes: Floats
+    ) -> None: ...
+    def sweep(self, stretch: float) -> tuple[float, float]:
+        """What `fg_relax` returns, and the gain so far."""

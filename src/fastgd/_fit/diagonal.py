@@ -23,8 +23,12 @@ class Diagonal:
         self.squares = second
         self.means = first / self.total if self.intercept else first
         variances = second - first * self.means if self.intercept else second
-        self.sizes: Floats = np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2
-        self.inverse: Floats = np.divide(1, self.sizes, out=np.zeros(self.columns), where=self.sizes > 1e-300)
+        self.added: Floats | None = None
+        self._set_sizes(np.where(variances > 1e-13 * second, variances, 0) + risk.spec.l2)
+
+    def _set_sizes(self, sizes: Floats) -> None:
+        self.sizes = sizes
+        self.inverse: Floats = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 1e-300)
 
     def levelled(self, rows: int) -> Floats:
         """`inverse`, with one common value for the small columns if those outnumber the `rows`.
@@ -44,11 +48,12 @@ class Diagonal:
         alike = not self.sparse and self.sizes.max() * common < 20
         return np.full(self.columns, common) if alike else self.inverse.clip(max=common)
 
-    def within(self, columns: Array) -> Diagonal:
-        """For these columns alone."""
+    def within(self, columns: Array, added: Floats | None) -> Diagonal:
+        """For these columns alone, with `added` on their sizes."""
         part = copy.copy(self)
         part.columns, part.squares, part.means = len(columns), self.squares[columns], self.means[columns]
-        part.sizes, part.inverse = self.sizes[columns], self.inverse[columns]
+        part.added = added
+        part._set_sizes(self.sizes[columns] if added is None else self.sizes[columns] + added)
         return part
 
     def resembles(self, other: Diagonal) -> bool:
@@ -76,20 +81,19 @@ class Diagonal:
         return (inner(rest, rest) / self.l2 + size) / 2
 
     def random_move(self) -> Floats:
-        """For one output: seeded, and standard normal in the metric of `squared_length`."""
+        """For one output: seeded, and standard normal in the metric of `product`."""
         v = np.random.default_rng(0).standard_normal((1, self.columns + self.intercept))
         v[0, : self.columns] *= np.sqrt(self.inverse)
         if self.intercept:
             v[0, -1] = v[0, -1] / math.sqrt(self.total) - inner(v[0, :-1], self.means)
         return v
 
-    def squared_length(self, v: Floats) -> float:
-        """Of a move, in the metric that `apply` inverts."""
-        coefficients = v[:, : self.columns]
-        length = inner(coefficients, coefficients * self.sizes)
-        for row in v if self.intercept else ():
-            length += self.total * (row[-1] + inner(row[:-1], self.means)) ** 2
-        return length
+    def product(self, u: Floats, v: Floats) -> float:
+        """Of two moves, in the metric that `apply` inverts."""
+        result = inner(u[:, : self.columns], v[:, : self.columns] * self.sizes)
+        for a, b in zip(u, v, strict=True) if self.intercept else ():
+            result += self.total * (a[-1] + inner(a[:-1], self.means)) * (b[-1] + inner(b[:-1], self.means))
+        return result
 
     def flat_sizes(self) -> Floats:
         """The diagonal, shaped like a flat w."""

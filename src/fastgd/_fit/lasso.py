@@ -1,6 +1,7 @@
 """Proximal Newton steps for L1: the quadratic model is minimised exactly, on the columns that may be nonzero."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +37,28 @@ class Pulls:
         return np.sort(np.argpartition(-self.values, count - 1)[:count])
 
 
+class Damping:
+    """A row far on its wrong side has slope but no curvature, so a model may have no minimum until it is damped."""
+
+    def __init__(self, risk: Risk) -> None:
+        self.risk = risk
+
+    @cached_property
+    def _first_sizes(self) -> Floats:
+        """The Hessian's diagonal without coefficients, where every row has curvature."""
+        return Diagonal(self.risk, self.risk.null).flat_sizes()
+
+    def rising(self, places: Array) -> Iterator[Floats | None]:
+        """Ever larger additions to the Hessian's diagonal at these places, starting with none."""
+        yield None
+        for share in (1e-7, 1e-5, 1e-3, 1e-1):
+            yield share * self._first_sizes[places]
+
+    def is_needed(self, state: State, gain: float) -> bool:
+        """Whether a model promises far more gain than there is risk."""
+        return self.risk.spec.has_tails and not abs(gain) <= 3 * self.risk.excess(state)
+
+
 class Lasso:
     """For L1, while the columns in play number at most `most`."""
 
@@ -43,12 +66,7 @@ class Lasso:
         self.risk, self.most, self.sampler, self.tried = risk, most, Sampler(risk), tried
         self.previous: State | None = None
         self.columns: Array = np.arange(risk.columns if known is not None else 0)
-        self.H, self.exact = known, True
-
-    @cached_property
-    def _first_sizes(self) -> Floats:
-        """The Hessian's diagonal without coefficients, where every row has curvature."""
-        return Diagonal(self.risk, self.risk.null).flat_sizes()
+        self.H, self.exact, self.damping = known, True, Damping(risk)
 
     def _choose(self, state: State) -> tuple[Array, bool]:
         """The nonzero columns and those with the steepest slopes, and whether that is all that could move."""
@@ -90,13 +108,12 @@ class Lasso:
         places = risk.variables(columns)
         l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
         start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
-        # A row far on its wrong side has slope but no curvature, so the model may have no minimum until it is damped.
-        for damping in (0, 1e-7, 1e-5, 1e-3):
+        for added in self.damping.rising(places):
             x, slopes = start.copy(), gradient.copy()
-            H = self.H + np.diag(damping * self._first_sizes[places]) if damping else self.H
-            finished = _core.minimise_lasso(H, l1, x, slopes, goal * 1e-5) and not damping
+            H = self.H if added is None else self.H + np.diag(added)
+            finished = _core.minimise_lasso(H, l1, x, slopes, goal * 1e-5, 0 if complete else 1e-4) and added is None
             gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
-            if not risk.spec.has_tails or abs(gain) <= 100 * risk.excess(state):
+            if not self.damping.is_needed(state, gain):
                 break
         move, sizes = np.zeros(risk.size), np.zeros(risk.size)
         move[places], sizes[places] = x - start, self.H.diagonal()

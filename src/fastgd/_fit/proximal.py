@@ -2,26 +2,33 @@
 
 The quadratic model is minimised by accelerated proximal gradients with restarts (Beck and Teboulle, 2009;
 O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are under
-half of all.
+half of all. Where a sparse copy of those columns is small, coordinate descent takes their place.
 """
 
+import itertools
 import math
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from .._core import inner
-from .._types import Floats
+from .._types import Array, Floats
 from .diagonal import Diagonal
-from .lasso import Pulls
+from .krylov import Operator
+from .lasso import Damping, Pulls
+from .relaxation import Progress, relaxed
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
+
+type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a start and the gradient there
 
 
 class Proximal:
     """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes."""
 
     def __init__(self, risk: Risk, patience: float) -> None:
-        self.patience = patience
+        self.patience, self.damping = patience, Damping(risk)
         self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
         self.previous: State | None = None
 
@@ -44,48 +51,75 @@ class Proximal:
         least = np.where(coefficients == 0, abs(rest) - l1, abs(rest + np.copysign(l1, coefficients)))
         return bool(least.max() <= share * l1)
 
+    def _accelerated(
+        self, state: State, multiply: Operator, diagonal: Diagonal, start: Floats, gradient: Floats
+    ) -> Iterator[Progress]:
+        risk, columns = self.risk, diagonal.columns
+        excess, norm, pace = risk.excess(state), risk.l1_norm(state.w), 1.0
+        w, slopes = ahead, slopes_ahead = start, gradient
+        while True:
+            self.patience -= 1
+            new = self._advance(diagonal, ahead, slopes_ahead)
+            new_slopes, moved = gradient + multiply(way := new - start), new - ahead
+            if diagonal.added is not None:
+                new_slopes[:, :columns] += diagonal.added * way[:, :columns]
+            length = self.bound * diagonal.product(moved, moved)
+            if (bend := inner(moved, new_slopes - slopes_ahead)) > length > 1e-28 * excess:
+                self.bound *= min(1.2 * bend / length, 10)
+                continue
+            gain = -inner(way, gradient + new_slopes) / 2
+            gain += norm - risk.spec.l1 * float(abs(new[:, :columns]).sum())
+            yield Progress(new, gain, self.bound * length, new_slopes)
+            if diagonal.product(moved, new - w) < 0:
+                pace = 1.0  # the momentum points uphill
+            pace, carried = (following := (1 + math.sqrt(1 + 4 * pace**2)) / 2), (pace - 1) / following
+            ahead, slopes_ahead = new + carried * (new - w), new_slopes + carried * (new_slopes - slopes)
+            w, slopes = new, new_slopes
+
+    def _solver(self, state: State, columns: Array) -> tuple[Array, Solver]:
+        """The columns in the order that suits a way to minimise the model, and that way."""
+        risk = self.risk
+        if self.patience == math.inf and risk.totals.sparse and risk.spec.outputs == 1:
+            by_length = columns[np.argsort(-risk.passes.stored_in(columns), kind="stable")]  # so loops are predicted
+            if part := risk.passes.narrowed(by_length):
+                return by_length, partial(relaxed, part.hessian_root(state.point), risk.spec.l1)
+        return columns, partial(self._accelerated, state, risk.hessian_in(state, columns))
+
+    def _follow(
+        self, series: Iterator[Progress], diagonal: Diagonal, state: State, goal: float, rough: bool
+    ) -> tuple[Progress, bool]:
+        """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
+        excess, first, least = self.risk.excess(state), math.nan, math.inf
+        for made, at in enumerate(itertools.islice(series, 20_000)):
+            w, gain, size, slopes = at
+            first, least = first if made else size, min(least, size)
+            enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
+            finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
+            if finished and size > enough and self.patience < math.inf:
+                finished = slopes is not None and self._proven(diagonal, w, slopes, goal / excess)
+            if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
+                self.patience = -1
+            if finished or self.patience < 0 or self.damping.is_needed(state, gain):
+                break
+        return at, finished
+
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         if self.patience < 0:
             raise TooSlow
         risk, pulls, whole = self.risk, Pulls(self.risk, state), Diagonal(self.risk, state)
-        some = 2 * pulls.wanted < risk.columns
-        columns = pulls.hardest(pulls.wanted) if some else np.arange(risk.columns)
-        places, diagonal, multiply = risk.variables(columns), whole.within(columns), risk.hessian_in(state, columns)
+        some = 2 * (pulls.wanted if self.patience == math.inf else max(pulls.wanted, len(pulls.movable))) < risk.columns
+        columns, solver = self._solver(state, pulls.hardest(pulls.wanted) if some else np.arange(risk.columns))
+        places, rough = risk.variables(columns), some or risk.spec.loss != "squared"
         start, gradient = (array.take(places).reshape(len(array), -1) for array in (state.w, state.gradient))
-        excess, norm, rough = risk.excess(state), risk.l1_norm(state.w), some or risk.spec.loss != "squared"
-        w, slopes = ahead, slopes_ahead = start, gradient
-        pace, first, least, gain, finished = 1.0, math.nan, math.inf, 0.0, False
-        for made in range(20_000):
-            self.patience -= 1
-            new = self._advance(diagonal, ahead, slopes_ahead)
-            new_slopes, moved = gradient + multiply(new - start), new - ahead
-            length = self.bound * diagonal.squared_length(moved)
-            if (bend := inner(moved, new_slopes - slopes_ahead)) > length > 1e-28 * excess:
-                self.bound *= min(1.2 * bend / length, 10)
-                continue
-            gain = -inner(new - start, gradient + new_slopes) / 2
-            gain += norm - risk.spec.l1 * float(abs(new[:, : len(columns)]).sum())
-            size = self.bound * length  # about the squared gradient that is left
-            first = size if math.isnan(first) else first
-            enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
-            least = min(least, size)
-            finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
-            if finished and size > enough and self.patience < math.inf:
-                finished = self._proven(diagonal, new, new_slopes, goal / excess)
-            if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
-                self.patience = -1
-            if finished or self.patience < 0:
-                w = new
+        for added in self.damping.rising(columns):
+            diagonal = whole.within(columns, added)
+            at, finished = self._follow(solver(diagonal, start, gradient), diagonal, state, goal, rough)
+            if not self.damping.is_needed(state, at.gain):
                 break
-            if diagonal.squared_length(moved + (new - w)) < diagonal.squared_length(moved - (new - w)):
-                pace = 1.0  # the momentum points uphill
-            pace, carried = (following := (1 + math.sqrt(1 + 4 * pace**2)) / 2), (pace - 1) / following
-            ahead, slopes_ahead = new + carried * (new - w), new_slopes + carried * (new_slopes - slopes)
-            w, slopes = new, new_slopes
-        move, complete = np.zeros(risk.shape), len(pulls.movable) <= len(columns)
-        move.put(places, w - start)
-        return Step(move, max(gain, 0), (self.previous or state) if finished and complete else None, whole.flat_sizes())
+        move, trusted = np.zeros(risk.shape), finished and added is None and len(pulls.movable) <= len(columns)
+        move.put(places, at.w - start)
+        return Step(move, max(at.gain, 0), (self.previous or state) if trusted else None, whole.flat_sizes())
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

@@ -206,7 +206,9 @@ class Risk:
         """The risk's derivative on arriving at `state` along `move`, L1 included."""
         slope = inner(state.gradient, move)
         if self.spec.l1:
-            w, move = state.w[:, : self.columns], move[:, : self.columns]
+            moving = move != 0
+            moving[:, self.columns :] = False
+            w, move = (array.take(np.flatnonzero(moving)) for array in (state.w, move))
             slope += self.spec.l1 * inner(np.where(w == 0, -np.sign(move), np.sign(w)), move)
         return slope
 

@@ -27,7 +27,7 @@ def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
 def take_columns(X: Array | Sparse, columns: Array) -> Array | Sparse:
     """A copy of some columns."""
     if not isinstance(X, Sparse):
-        return X[:, columns]
+        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]
     places = np.full(X.shape[1], -1, X.indices.dtype)
     places[columns] = np.arange(len(columns))
     entries = np.flatnonzero((places >= 0)[X.indices])
@@ -112,11 +112,23 @@ class Rows:
     def narrowed(self, columns: Array) -> Rows | None:
         """See `Passes`."""
         X = self.X
-        if 3 * (self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)) > self.totals.stored:
+        count = self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)
+        if count > max(self.totals.stored / 3, 2**18):
             return None
         part = Rows(self.spec, take_columns(X, columns), self.y, self.weights, self.offsets)
         part.centre = self.centre and self.centre._replace(values=self.centre.values[columns])
         return part
+
+    def hessian_root(self, at: Point) -> Sparse:
+        """For one output and sparse rows: by columns, the table whose Gram matrix is the mean loss's Hessian."""
+        X, h = self.X, self._shared(at)
+        assert isinstance(X, Sparse)
+        data, rows, starts = _core.transpose_sparse(X.data, X.indices, X.indptr, self.columns, False)
+        data = data.astype(float, copy=False)
+        if self.centre:
+            data -= self.centre.values.repeat(np.diff(starts))
+        data *= self.totals.weight**-0.5 if h is None else np.sqrt(h / self.totals.weight).take(rows)
+        return Sparse(data, rows, starts, X.shape, by_columns=True)
 
     def stored_in(self, columns: Array) -> Array:
         """See `Passes`."""

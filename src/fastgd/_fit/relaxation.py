@@ -1,0 +1,40 @@
+"""Coordinate descent on an L1 model of the risk, for one output and a copy of some sparse columns."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import Relaxation, inner
+from .._inputs import Sparse
+from .._types import Floats
+from .diagonal import Diagonal
+
+
+class Progress(NamedTuple):
+    """An iterate toward the model's minimum."""
+
+    w: Floats
+    gain: float
+    size: float  # about the squared gradient that is left, in the metric of the diagonal
+    slopes: Floats | None = None
+
+
+def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient: Floats) -> Iterator[Progress]:
+    """One iterate for each sweep, all in the same array. `root` is that of the loss's Hessian, by columns.
+
+    The columns are centred on their means, which takes the intercept out of the problem.
+    """
+    w, columns, intercept = start.copy(), diagonal.columns, diagonal.intercept
+    sizes = np.where(diagonal.inverse > 0, np.maximum(diagonal.sizes, 1e-13 * diagonal.squares), 0)
+    means, x, slopes = diagonal.means * intercept, w[0, :columns], diagonal.centred(gradient)[0].copy()
+    l2 = diagonal.l2 + (np.zeros(columns) if diagonal.added is None else diagonal.added)
+    core = Relaxation(root, means, sizes, diagonal.total, l2, l1, x, slopes)
+    lift = -gradient[0, -1] / diagonal.total * intercept
+    for made in itertools.count():
+        # The longer a solve lasts, the flatter is what remains, and the more a move beyond each minimum helps.
+        size, gain = core.sweep(1 + 0.7 * made / (made + 12))
+        if intercept:
+            w[0, -1] = start[0, -1] + lift - inner(x - start[0, :-1], means)
+        yield Progress(w, gain - lift * gradient[0, -1] / 2, size)
