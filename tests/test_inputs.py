@@ -12,6 +12,7 @@ from cases import csr, unsorted
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastgd
+from fastgd._inputs import unwrap
 
 torch = pytest.importorskip("torch")
 
@@ -347,3 +348,34 @@ def test_csc_becomes_the_same_csr_on_any_threads(shape, in_order, on_each_thread
 
     for found in on_each_thread_count(lambda: run(csc)):
         assert_array_equal(found, run(X))
+
+
+def test_lists_keep_every_value_and_take_numpys_dtype(rng):
+    pool = [True, False, 0, -3, 2**53, 2**53 + 1, -(2**63), 2**63, 2**70, 0.5, -0.0, 1e300, np.inf, np.float32(2)]
+    for _ in range(2000):
+        kinds, form = rng.choice(len(pool), 2), [list, tuple][rng.integers(2)]
+        rows = form(form(pool[k] for k in rng.choice(kinds, 3)) for _ in range(2))
+        for given in (rows, rows[0]):
+            array, missing = unwrap(given, "X")
+            assert missing is None and array.tolist() == np.array(given, object).tolist()
+            assert array.dtype == np.asarray(given).dtype or abs(np.array(given, object)).max() >= 2**53
+
+
+@pytest.mark.parametrize("rows", [[[1.0, 2.0], [3.0]], [[1.0], [2.0, 3.0]], [[1.0], 2.0], [1.0, [2.0]], [[], [1.0]]])
+def test_ragged_lists_are_refused(rows):
+    with pytest.raises(ValueError, match="X is not a regular array"):
+        fastgd.fit(rows, [0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["U", ">U9", "T", object])
+@pytest.mark.parametrize("size", [6, 3000])
+def test_either_of_two_labels_can_be_positive(dtype, size, rng):
+    truth, scores = np.arange(size) % 3 == 1, rng.random(size)
+    labels = np.where(truth, "spam", "spa").repeat(2).astype(dtype)[::2]
+    assert fastgd.auc(labels, scores, pos_label="spam") == fastgd.auc(truth, scores)
+    assert fastgd.auc(labels, scores, pos_label="spa") == fastgd.auc(~truth, scores)
+    with pytest.raises(ValueError, match="not among the labels"):
+        fastgd.auc(labels, scores, pos_label="spams")
+    labels[-1] = "ham"
+    with pytest.raises(ValueError, match="must hold two classes"):
+        fastgd.auc(labels, scores, pos_label="spam")

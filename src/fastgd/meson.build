@@ -24,6 +24,7 @@ py.install_sources(
   '_core/descent.pyi',
   '_core/labels.pyi',
   '_core/linear.pyi',
+  '_core/lists.pyi',
   '_core/online.pyi',
   '_core/plain.pyi',
   '_core/ranks.pyi',

@@ -4,6 +4,7 @@ from .columns import *
 from .descent import *
 from .labels import *
 from .linear import *
+from .lists import *
 from .online import *
 from .plain import *
 from .ranks import *

@@ -1,6 +1,11 @@
 # Numbering the distinct values of a column in the order in which they first appear.
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.string cimport memcmp
+
+cdef extern from "Python.h":
+    PyTypeObject PyUnicode_Type
+    int PyUnicode_Equal(PyObject *a, PyObject *b)
 
 cdef extern from "fastgd.h" nogil:
     fg_status fg_factorize(const char *records, int64_t count, int64_t size, int64_t *codes, int64_t *firsts,
@@ -43,22 +48,39 @@ def factorize_objects(items not None):
     return codes, np.array(firsts, np.int64)
 
 
-def positive_rows(labels not None, positive):
-    if labels.ndim != 1 or not (type(positive) is str or type(positive) is int):
+cdef inline bint same_label(const char *a, const char *b, Py_ssize_t size, PyTypeObject *kind) except -1:
+    """Of two items of an array: by their bytes, or if they are objects by their values of the type `kind`."""
+    if not kind:
+        return not memcmp(a, b, size)
+    cdef PyObject *left = (<PyObject **>a)[0]
+    cdef PyObject *right = (<PyObject **>b)[0]
+    if left == right:
+        return True
+    if kind == &PyLong_Type:
+        return <object>left == <object>right
+    return PyUnicode_Equal(left, right)
+
+
+def split_labels(cnp.ndarray labels not None):
+    cdef cnp.npy_intp row, other = 0, count = cnp.PyArray_SIZE(labels), size = cnp.PyArray_ITEMSIZE(labels)
+    cdef PyTypeObject *kind = NULL
+    if cnp.PyArray_NDIM(labels) != 1 or not count or not cnp.PyArray_ISALIGNED(labels):
         return None
-    cdef list values = labels.tolist()
-    cdef cnp.npy_intp row, count = len(values), found = 0
-    cdef cnp.ndarray result = cnp.PyArray_ZEROS(1, &count, cnp.NPY_BOOL, False)
-    negative = None
+    if cnp.PyArray_TYPE(labels) == cnp.NPY_OBJECT and type(labels[0]) in (str, int):
+        kind = &PyLong_Type if type(labels[0]) is int else &PyUnicode_Type
+    elif labels.dtype.kind not in "iuUS":
+        return None
+    cdef cnp.ndarray second = cnp.PyArray_ZEROS(1, &count, cnp.NPY_BOOL, False)
+    cdef const char *first = cnp.PyArray_BYTES(labels)
+    cdef const char *item
+    cdef cnp.npy_intp stride = cnp.PyArray_STRIDE(labels, 0)
     for row in range(count):
-        item = values[row]
-        if type(item) is not type(positive):
+        item = first + row * stride
+        if kind and not ((<PyObject **>item)[0] and (<PyObject **>item)[0].ob_type == kind):
             return None
-        if item == positive:
-            cnp.PyArray_BYTES(result)[row] = 1
-            found += 1
-        elif negative is None:
-            negative = item
-        elif item != negative:
-            return None
-    return result if 0 < found < count else None
+        if not same_label(item, first, size, kind):
+            other = other or row
+            if not same_label(item, first + other * stride, size, kind):
+                return None
+            cnp.PyArray_BYTES(second)[row] = 1
+    return [0, other] if other else [0], second

@@ -6,5 +6,5 @@ def factorize(records: Array) -> tuple[Array, Array]:
 def factorize_objects(items: Array) -> tuple[Array, Array]:
     """The same for Python objects: strings and integers by value, and any others by identity."""
 
-def positive_rows(labels: Array, positive: object) -> Array | None:
-    """Which rows are `positive`, if it and one other string or integer are the labels; else None."""
+def split_labels(labels: Array) -> tuple[list[int], Array] | None:
+    """`two_labels` for strings or integers."""

@@ -94,7 +94,7 @@ class Passes(Protocol):
         """Up to `count` rows that can be had in memory without much copying."""
 
     def narrowed(self, columns: Array) -> Rows | None:
-        """A copy of these columns, centred alike, if that is under a third of X or a few MB, and can share its points."""
+        """A copy of these columns, centred alike, if that is a few MB or small beside X, and can share its points."""
 
     def stored_in(self, columns: Array) -> Array:
         """How many rows store a value in each of these sparse columns."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._types import Array, Data, Mask
 
 
@@ -147,6 +148,10 @@ def _from_other(value: Data, name: str) -> tuple[Array, Mask | None]:
 
 
 def _from_sequence(value: Data, name: str) -> tuple[Array, None]:
+    if (array := _core.read_numbers(value)) is not None:
+        return array, None
+    if value and type(value[0]) is str:
+        return np.fromiter(value, object, len(value)), None
     try:
         array = np.asarray(value)
     except ValueError as error:

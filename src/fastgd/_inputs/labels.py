@@ -51,15 +51,14 @@ def two_labels(value: Data) -> tuple[list[int], Mask] | None:
     That takes two comparisons, which is several times quicker than hashing the rows.
     """
     if type(value) is np.ndarray:
-        if value.ndim != 1 or value.dtype.kind not in "biufOT" or hasattr(value.dtype, "na_object") or not len(value):
+        if value.dtype.kind in ("O" if value.size > 1000 else "OUSiu"):
+            return _core.split_labels(value)
+        if value.ndim != 1 or value.dtype.kind not in "biufT" or hasattr(value.dtype, "na_object") or not len(value):
             return None
     elif not (is_a(value, "polars", "Series") and _is_text(value) and len(value) and not value.null_count()):
         return None
     if len(value) > 4096 and not two_labels(value[:256]):
         return None
-    if type(value) is np.ndarray and value.dtype.kind == "O":
-        first = _core.positive_rows(value, value[0])
-        return None if first is None else ([0, int(first.argmin())], ~first)
     second = np.asarray(value != value[0])
     row = int(second.argmax())
     if not row:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core, _inputs
 from .._errors import UndefinedMetricWarning
-from .._inputs.labels import describe
+from .._inputs.labels import describe, two_labels
 from .._inputs.vectors import READABLE
 from .._types import Array, Data, Floats, Mask
 
@@ -206,8 +206,15 @@ def small_binary(y_true: Data, y_score: Data, sample_weight: Data, pos_label: An
             return None
     if y_score.shape[1:] == (1,):
         y_true, y_score = y_true[:, 0] if y_true.shape[1:] == (1,) else y_true, y_score[:, 0]
-    if pos_label is not None and (y_true := _core.positive_rows(y_true, pos_label)) is None:
-        return None
+    if pos_label is not None:
+        if type(pos_label) not in (str, int) or not (two := two_labels(y_true)) or len(two[0]) < 2:
+            return None
+        if y_true.item(two[0][1]) == pos_label:
+            y_true = two[1]
+        elif y_true.item(0) == pos_label:
+            y_true = ~two[1]
+        else:
+            return None
     if not _core.is_plain_sample(y_true, y_score):
         return None
     weights = None if sample_weight is None else _inputs.weights(sample_weight)
