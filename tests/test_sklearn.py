@@ -1,6 +1,9 @@
 """The scikit-learn estimators."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 import tables
@@ -76,3 +79,18 @@ def test_few_sparse_rows_between_partial_fits_get_the_whole_models_predictions(c
 def test_a_loss_of_the_wrong_kind_is_refused():
     with pytest.raises(ValueError, match="not a loss for GDRegressor"):
         GDRegressor("logistic").fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_give_what_arrays_do_and_must_keep_their_columns(form, rng):
+    X, y = rng.integers(9, size=(60, 3)) * 1.0, np.arange(60) % 2
+    frame = pd.DataFrame(X, columns=list("abc"))
+    for method, options in [("fit", ()), ("partial_fit", ([0, 1],))]:
+        plain, named = (getattr(GDClassifier(), method)(table, y, *options) for table in (X, form(frame)))
+        assert list(named.feature_names_in_) == list("abc")
+        for same in (frame, frame.astype({"a": "int8", "b": "float32"})):
+            assert_allclose(named.predict_proba(form(same)), plain.predict_proba(X))
+        with pytest.raises(ValueError, match="feature names should match"):
+            named.predict(form(frame[list("bac")]))
+        with pytest.raises(ValueError, match=r"NaN|missing"):
+            named.predict(form(frame.mask(frame > 7)))

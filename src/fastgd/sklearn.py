@@ -1,5 +1,6 @@
 """scikit-learn estimators over `fit`, with ``partial_fit`` over `Online`. They need the ``sklearn`` extra."""
 
+import contextlib
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from . import _inputs
 from ._fit.api import fit
 from ._fit.classes import class_factors
+from ._inputs.containers import column_names
 from ._inputs.matrix import is_sparse
 from ._losses import LOSSES
 from ._model import Model
@@ -28,13 +30,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     max_iter: int
     warm_start: bool
 
-    def _table(self, X: Data, *, reset: bool) -> Data:
+    def _table(self, X: Data, *, reset: bool, by_rows: bool = False) -> Data:
         """X after scikit-learn's checks. A plain table skips the slow ones: fastgd makes the same on its one pass."""
         plain = (type(X) is np.ndarray or is_sparse(X)) and X.ndim == 2 and X.dtype.kind in "fiub" and min(X.shape)
         if plain and not reset and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
             return X
         if is_sparse(X) and plain:
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        if (names := column_names(X)) is not None:
+            with contextlib.suppress(TypeError, ValueError):  # the full checks convert more, and have their own words
+                table = _inputs.matrix(X, by_rows=by_rows)
+                if reset or list(getattr(self, "feature_names_in_", ())) != names:
+                    validate_data(self, X, reset=reset, skip_check_array=True)
+                return table
         dtypes = [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse=True, dtype=dtypes, ensure_all_finite=False)
 
@@ -57,7 +65,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _learn(self, X: Data, y: Data, sample_weight: Data, **options: Any) -> Self:
         learner = getattr(self, "_learner", None)
-        X = self._table(X, reset=not self.__sklearn_is_fitted__())
+        X = self._table(X, reset=not self.__sklearn_is_fitted__(), by_rows=True)
         if learner is None:
             learner = Online(X.shape[1], self.loss, l1=self.l1, intercept=self.fit_intercept, **options)
         learner.update(X, y, sample_weight)

@@ -1,5 +1,6 @@
 """The table X: dense in either order, or compressed sparse, copied only when it must be."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,6 +150,9 @@ def _from_frame(value: Data, name: str, by_rows: bool) -> Array | Sparse | None:
         plain = dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
         if plain and (len(dtypes) == 1 or len(value) < 20_000):
             return matrix(value.to_numpy(np.result_type(*dtypes)), name, by_rows=by_rows)
+    elif is_a(value, "polars", "DataFrame") and value.width and value.to_series().dtype.is_float():
+        with contextlib.suppress(RuntimeError):  # unless the columns lie side by side, as in a frame made from an array
+            return matrix(value.to_numpy(allow_copy=False), name, by_rows=by_rows)
     if (frame := frame_columns(value)) is None:
         return None
     matrix_shape((len(value), len(frame[0])), name)
