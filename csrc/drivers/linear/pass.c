@@ -159,6 +159,24 @@ static fg_span span_of(const fg_pass *pass, int64_t number)
     return (fg_span){number * span_length(pass), fg_min((number + 1) * span_length(pass), pass->sum_size)};
 }
 
+/* Copies `count` columns to their interleaved form, or from it, four outputs at a time. Padding repeats the last. */
+FG_INLINE void exchange(const fg_problem *problem, double *plain, double *interleaved, int64_t count, bool inward)
+{
+    int64_t depth = fg_interleaved_depth(problem->outputs);
+    for (int64_t c = 0; c < depth; c += 4, interleaved += 4) {
+        double *rows[4];
+        for (int lane = 0; lane < 4; lane++)
+            rows[lane] = plain + fg_min(c + lane, problem->outputs - 1) * fg_width(problem);
+        for (int64_t j = 0; j < count; j++) {
+            double quad[4] = {rows[0][j], rows[1][j], rows[2][j], rows[3][j]};
+            if (inward)
+                memcpy(interleaved + j * depth, quad, sizeof quad);
+            for (int lane = 3; !inward && lane >= 0; lane--) /* so that the padding is written over */
+                rows[lane][j] = interleaved[j * depth + lane];
+        }
+    }
+}
+
 static void interleave_span(void *context, int64_t number, int worker)
 {
     (void)worker;
@@ -166,12 +184,8 @@ static void interleave_span(void *context, int64_t number, int worker)
     const fg_problem *problem = work->pass->problem;
     fg_span span = span_of(work->pass, number);
     int64_t depth = fg_interleaved_depth(problem->outputs), count = (span.end - span.begin) / depth;
-    for (int64_t c = 0; c < depth; c++) {
-        const double *w = work->request->w + fg_min(c, problem->outputs - 1) * fg_width(problem) + span.begin / depth;
-        double *to = work->pass->interleaved + span.begin + c;
-        for (int64_t j = 0; j < count; j++)
-            to[j * depth] = w[j];
-    }
+    exchange(problem, (double *)work->request->w + span.begin / depth, work->pass->interleaved + span.begin, count,
+             true);
 }
 
 static void reduce_span(void *context, int64_t number, int worker)
@@ -184,11 +198,8 @@ static void reduce_span(void *context, int64_t number, int worker)
     for (int64_t chunk = 1; chunk < work->chunks; chunk++)
         fg_vectors()->add(sums, 1, gradient_of(work, chunk) + span.begin, span.end - span.begin);
     int64_t depth = fg_interleaved_depth(problem->outputs), count = (span.end - span.begin) / depth;
-    for (int64_t c = 0; work->pass->interleaved && c < problem->outputs; c++) {
-        double *to = work->request->gradient + c * fg_width(problem) + span.begin / depth;
-        for (int64_t j = 0; j < count; j++)
-            to[j] = sums[j * depth + c];
-    }
+    if (work->pass->interleaved)
+        exchange(problem, work->request->gradient + span.begin / depth, sums, count, false);
 }
 
 static fg_status run_in(const fg_pass *pass, const fg_request *request, bool narrow, double *value)
