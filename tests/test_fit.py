@@ -674,3 +674,36 @@ def test_callback_progress_and_running_out(d, capsys, monkeypatch):
 def test_refusals(y, options, message):
     with pytest.raises(ValueError, match=message):
         fastgd.fit([[1], [2], [4]], y, **options)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
+def test_softmax_hessian_at_some_places_is_part_of_the_whole(form, intercept, rng):
+    X, y = rng.normal(size=(80, 9)) * (rng.random((80, 9)) < 0.5), np.arange(80.0) % 5
+    risk = Risk(Rows(Spec("softmax", 5, intercept, 0, 0.1, 1), matrix(form(X)), y, rng.random(80), None))
+    point = risk.at(rng.normal(size=risk.shape)).point
+    whole = risk.passes.hessian(point, None)
+    for share in (0.05, 0.3, 0.9):
+        wanted = rng.random(risk.shape) < share
+        wanted[:, 9:], wanted[0, 0] = True, True
+        places = np.flatnonzero(wanted)
+        assert_allclose(risk.passes.hessian(point, places), whole[np.ix_(places, places)], atol=1e-12)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("stored", [0, 0.02])
+def test_l1_with_many_classes_on_empty_columns(stored, intercept, rng):
+    X, y = sp.random_array((200, 300), density=stored, format="csr", rng=rng), np.arange(200) % 6
+    sparse, dense = (fastgd.fit(t, y, loss="logistic", l1=3e-3, intercept=intercept) for t in (X, X.toarray()))
+    assert sparse.converged and sparse.risk == pytest.approx(dense.risk, rel=1e-8)
+    assert sparse.coef.any() == bool(stored)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_lasso_whose_hessian_grows(order, on_each_thread_count, rng):
+    X = np.asarray(rng.normal(size=(300, 1500)) + 2, order=order)
+    y = X[:, :100].sum(axis=1) + rng.normal(size=300)
+    first, *others = on_each_thread_count(lambda: fastgd.fit(X, y, l1=0.02, l2=1e-3))
+    assert_optimal(first, X, y, l1=0.02, l2=1e-3)
+    for model in others:
+        assert_array_equal(model.coef, first.coef)

@@ -56,6 +56,7 @@ py.install_sources(
   '_fit/search.py',
   '_fit/secant.py',
   '_fit/sketch.py',
+  '_fit/softmax.py',
   '_fit/solver.py',
   '_fit/whitener.py',
   '_fit/wide.py',

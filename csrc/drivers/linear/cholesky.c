@@ -33,7 +33,7 @@ static fg_status update_rest(double *A, int64_t size, int64_t stride, int64_t en
     int64_t left = size - end, bands = fg_max(fg_workers(left / 48), left / 512);
     fg_slivers panel = fg_tiles(false)->pack(A + (end - PANEL) * stride + end, PANEL, left, stride, slivers);
     return fg_parallel_for(bands, fg_workers(bands), update_band,
-                           &(trailing){panel, {A + end * stride + end, left, stride, 0, bands}});
+                           &(trailing){panel, {A + end * stride + end, left, stride, .bands = bands}});
 }
 
 #define SWAP(type, a, b)                                                                                               \

@@ -127,7 +127,12 @@ static void run_slice(void *context, fg_slice slice, int worker)
 {
     const job *work = context;
     int64_t first = slice.first, end = slice.end;
-    fg_triangle G = {work->partials + slice.chunk * work->area, work->size, work->stride, slice.band, work->plan.bands};
+    fg_triangle G = {work->partials + slice.chunk * work->area,
+                     work->size,
+                     work->stride,
+                     slice.band,
+                     work->plan.bands,
+                     work->request.known};
     if (slice.round == 0)
         fg_outer()->clear(&G);
     for (selection chosen; first < end;) {

@@ -16,6 +16,7 @@ typedef struct {
      * G unbiased. 0 keeps every row. */
     double threshold;
     uint64_t seed;
+    int64_t known; /* the caller has this many leading rows and columns, so G may hold junk where those meet */
 } fg_gram_request;
 
 FG_INLINE int64_t fg_gram_size(const fg_gram_request *request)

@@ -10,6 +10,7 @@ typedef struct {
     double *values;
     int64_t size, stride;
     int64_t band, bands; /* this call fills one of `bands` interleaved groups of rows */
+    int64_t known;       /* columns before this may be left out */
 } fg_triangle;
 
 typedef struct {

@@ -64,7 +64,7 @@ FG_INLINE void tile(const fg_slivers *A, double factor, const fg_triangle *G, in
 /* The band's rows of G from `first` to `end`, whose slivers stay in the L2 cache. */
 static void strip(const fg_slivers *A, double factor, const fg_triangle *G, int64_t first, int64_t end)
 {
-    for (int64_t panel = first / PANEL * PANEL; panel < G->size; panel += PANEL) {
+    for (int64_t panel = fg_max(first, G->known) / PANEL * PANEL; panel < G->size; panel += PANEL) {
         int64_t right = fg_min(panel + PANEL, G->size);
         for (int64_t line = first; line < fg_min(right, end); line += G->bands * FG_OUTER_PAD)
             for (int64_t top = line; top < fg_min(right, line + FG_OUTER_PAD); top += HEIGHT) {

@@ -52,6 +52,7 @@ cdef extern from "fastgd.h" nogil:
         c_bool ones, narrow
         double extra_shift, threshold
         uint64_t seed
+        int64_t known
 
     int64_t fg_size(const fg_problem *problem)
     int64_t fg_gram_size(const fg_gram_request *request)
@@ -206,7 +207,8 @@ cdef class Problem:
 
 
 def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,
-         bint ones=False, extra=None, double extra_shift=0, double threshold=0, uint64_t seed=0, bint narrow=False):
+         bint ones=False, extra=None, double extra_shift=0, double threshold=0, uint64_t seed=0, bint narrow=False,
+         int64_t known=0):
     cdef fg_gram_request request
     cdef fg_status status
     cdef int64_t j
@@ -223,7 +225,7 @@ def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] colu
         request.view.count, request.view.columns = columns.shape[0], &columns[0]
     request.weights, request.extra = optional(weights, request.X.rows), optional(extra, request.X.rows)
     request.ones, request.extra_shift, request.threshold, request.seed = ones, extra_shift, threshold, seed
-    request.narrow = narrow
+    request.narrow, request.known = narrow, known
     result = np.empty((fg_gram_size(&request), fg_gram_size(&request)))
     if not result.size:
         return result

@@ -54,5 +54,6 @@ def gram(
     threshold: float = 0,
     seed: int = 0,
     narrow: bool = False,
+    known: int = 0,
 ) -> Floats: ...
 def moments(X: Array | Sparse, weights: Floats | None, shift: Floats | None, first: Floats, second: Floats) -> None: ...

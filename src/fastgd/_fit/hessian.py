@@ -1,6 +1,7 @@
 """Hessians from as few rows as will do, and their inverses however ill-conditioned the columns are."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -34,31 +35,31 @@ class Sampler:
         # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
         return rows if (1.5 + each / AMPLE / 2) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
 
-    def draw(self, state: State, columns: Array | None = None) -> tuple[Floats, bool]:
-        """The risk's Hessian in these columns, and whether it is exact."""
+    def draw(self, state: State, places: Array | None = None) -> tuple[Floats, bool]:
+        """The risk's Hessian at these places of w, and whether it is exact."""
         risk = self.risk
-        H, whole = self._summed(state, columns)
+        H, whole = self._summed(state, places)
         least = H.diagonal().min() / risk.totals.weight + risk.spec.l2
         if risk.narrow and not (H.trace() < math.inf and least > LEAST_SQUARE):
             risk.narrow = False  # the squares are beyond float32's range
-            return self.draw(state, columns)
-        return risk.penalised(H), whole and not risk.narrow
+            return self.draw(state, places)
+        return risk.penalised(H, places), whole and not risk.narrow
 
-    def _summed(self, state: State, columns: Array | None) -> tuple[Floats, bool]:
+    def _summed(self, state: State, places: Array | None) -> tuple[Floats, bool]:
         risk, point = self.risk, state.point
-        while (rows := self.rows_for(risk.columns if columns is None else len(columns))) < risk.totals.rows:
+        hessian = partial(risk.passes.hessian, point, places, narrow=risk.narrow)
+        width = risk.columns if places is None else len(set((places % risk.shape[1]).tolist()))
+        while (rows := self.rows_for(width)) < risk.totals.rows:
             threshold = 2 * point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
             self.draws += 2
-            first, second = (
-                risk.passes.hessian(point, columns, threshold, self.draws + h, risk.narrow) for h in (0, 1)
-            )
+            first, second = (hessian(threshold=threshold, seed=self.draws + h) for h in (0, 1))
             # Heavy tails and rare values show as two halves that disagree.
             if (abs(first.diagonal() - second.diagonal()) < 0.4 * first.diagonal()).all():
                 first += second
                 first /= 2
                 return first, False
             self.growth *= 6
-        return risk.passes.hessian(point, columns, risk.narrow * FAINT * point.curvature_sum, 0, risk.narrow), True
+        return hessian(threshold=risk.narrow * FAINT * point.curvature_sum), True
 
 
 def gauge_weights(H: Floats, outputs: int) -> Floats:

@@ -18,8 +18,8 @@ from .search import Step
 class TooMany(Exception):
     """More columns are in play than a Hessian should be held for, if `patience` passes can do without one."""
 
-    def __init__(self, patience: float = math.inf) -> None:
-        self.patience = patience
+    def __init__(self, patience: float = math.inf, most: int = 0) -> None:
+        self.patience, self.most = patience, most
 
 
 class Pulls:
@@ -31,6 +31,7 @@ class Pulls:
         self.values[used] = np.inf
         self.movable, self.used = np.flatnonzero(self.values > 1 + 1e-9), int(np.count_nonzero(used))
         self.wanted = min(max(2 * self.used, 64), len(self.movable) + self.used // 4 + 16, risk.columns)  # in a step
+        self.needed = min(self.wanted, self.used + self.used // 8 + 16) * risk.spec.outputs  # variables, at the least
 
     def hardest(self, count: int) -> Array:
         """That many columns, in order."""
@@ -66,7 +67,13 @@ class Lasso:
         self.risk, self.most, self.sampler, self.tried = risk, most, Sampler(risk), tried
         self.previous: State | None = None
         self.columns: Array = np.arange(risk.columns if known is not None else 0)
+        self.places = risk.variables(self.columns)  # in a flat w, of the variables of H
         self.H, self.exact, self.damping = known, True, Damping(risk)
+
+    @property
+    def _lasting(self) -> Floats | None:
+        """`H`, if it holds at every point."""
+        return self.H if self.risk.spec.loss == "squared" and self.exact else None
 
     def _choose(self, state: State) -> tuple[Array, bool]:
         """The nonzero columns and those with the steepest slopes, and whether that is all that could move."""
@@ -75,10 +82,10 @@ class Lasso:
             return np.arange(risk.columns), True
         pulls = Pulls(risk, state)
         movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
-        if risk.spec.loss == "squared" and self.exact and np.isin(movable, self.columns).all() and self.H is not None:
+        if self._lasting is not None and np.isin(movable, self.columns).all():
             return self.columns, True
-        if min(wanted, count + count // 8 + 16) * risk.spec.outputs > self.most:
-            raise TooMany
+        if pulls.needed > self.most:
+            raise TooMany(most=self.most)
         multiplying = count > 0.75 * len(self.columns) > 0
         if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):
             passes = risk.newton_passes(self.sampler.rows_for(len(movable) + 1), len(movable) + 1)
@@ -98,25 +105,52 @@ class Lasso:
             chosen = both
         return chosen, len(movable) <= wanted
 
+    def _in_play(self, state: State, columns: Array) -> Array:
+        """The places of these columns' variables. Of several classes, few usually come near to using a column."""
+        risk, places = self.risk, self.risk.variables(columns)
+        if risk.spec.outputs <= 3 or len(places) <= 128:
+            return places
+        near = (state.w.take(places) != 0) | (abs(state.gradient.take(places)) > 0.7 * risk.spec.l1)
+        near |= (places % risk.shape[1] == risk.columns) | np.isin(places, self.places)
+        return places if 2 * near.sum() > len(places) else places[near]
+
+    def _hessian(self, state: State, columns: Array) -> Floats:
+        """Make `H` that of these columns, in some order."""
+        risk, old = self.risk, self._lasting
+        if old is not None and np.array_equal(columns, self.columns):
+            return old
+        extends = old is not None and not risk.totals.sparse and self.sampler.rows_for(len(columns)) == risk.totals.rows
+        kept = np.flatnonzero(np.isin(self.columns, columns)) if extends else columns[:0]
+        if old is not None and 3 * (count := len(kept)) > len(columns):
+            shared = old[:count, :count] if count == len(self.columns) else old[np.ix_(kept, kept)]
+            self.columns = np.append(self.columns[kept], np.setdiff1d(columns, self.columns))
+            self.places = risk.variables(self.columns)
+            self.H = risk.penalised(risk.passes.hessian(state.point, self.places, known=count), self.places)
+            self.H[:count, :count] = shared
+        else:
+            self.columns, self.places = columns, self._in_play(state, columns)
+            self.H, self.exact = self.sampler.draw(state, None if len(self.places) == risk.size else self.places)
+        return self.H
+
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk = self.risk
         columns, complete = self._choose(state)
-        if self.H is None or not (risk.spec.loss == "squared" and self.exact and np.array_equal(columns, self.columns)):
-            self.columns = columns
-            self.H, self.exact = self.sampler.draw(state, None if len(columns) == risk.columns else columns)
-        places = risk.variables(columns)
+        H = self._hessian(state, columns)
+        places = self.places
         l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
         start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
+        # Another step will follow this one. A rough minimum has too many nonzeros, though, where those near the rows.
+        rough = 0 if complete or 4 * len(places) > risk.totals.rows else 1e-4
         for added in self.damping.rising(places):
             x, slopes = start.copy(), gradient.copy()
-            H = self.H if added is None else self.H + np.diag(added)
-            finished = _core.minimise_lasso(H, l1, x, slopes, goal * 1e-5, 0 if complete else 1e-4) and added is None
+            damped = H if added is None else H + np.diag(added)
+            finished = _core.minimise_lasso(damped, l1, x, slopes, goal * 1e-5, rough) and added is None
             gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
             if not self.damping.is_needed(state, gain):
                 break
         move, sizes = np.zeros(risk.size), np.zeros(risk.size)
-        move[places], sizes[places] = x - start, self.H.diagonal()
+        move[places], sizes[places] = x - start, H.diagonal()
         anchor = (self.previous or state) if complete and finished else None
         return Step(move.reshape(risk.shape), max(gain, 0), anchor, sizes)
 

@@ -36,7 +36,7 @@ class Newton:
         if not exact and (doubtful or (inverse.deficit and self.ill_conditioned)):
             return False
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
-            plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None, 0, 0, False)))
+            plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None)))
             plain.resolve(risk.null)
             self.flat, self.ill_conditioned = plain.flat, plain.basis is not None
             doubtful = inverse.deficit > len(self.flat)

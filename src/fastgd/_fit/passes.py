@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from .._types import Array, Floats
 
@@ -105,8 +105,11 @@ class Passes(Protocol):
     def normal_equations(self, intercept: float) -> Floats:
         """The Gram matrix of the columns, the ones and the residuals from `intercept` alone."""
 
-    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
-        """Of the summed loss in these columns and the intercept, taken as `fg_gram_request` says."""
+    def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
+        """Of the summed loss, with the options of `fg_gram_request`.
+
+        `places` in a flat w go output by output, and each output's end with its intercept's, if there is one.
+        """
 
     def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:
         """Σ h·xxᵀ, with h averaged over the outputs, taken as `hessian` is."""

@@ -25,9 +25,13 @@ type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a
 
 
 class Proximal:
-    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes."""
+    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes.
 
-    def __init__(self, risk: Risk, patience: float) -> None:
+    It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds.
+    """
+
+    def __init__(self, risk: Risk, patience: float, most: int = 0) -> None:
+        self.most, self.made = most, 0
         self.patience, self.damping = patience, Damping(risk)
         self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
         self.previous: State | None = None
@@ -91,7 +95,7 @@ class Proximal:
         """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
         excess, first, least = self.risk.excess(state), math.nan, math.inf
         for made, at in enumerate(itertools.islice(series, 20_000)):
-            w, gain, size, slopes = at
+            self.made, (w, gain, size, slopes) = made, at
             first, least = first if made else size, min(least, size)
             enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
             finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
@@ -105,9 +109,9 @@ class Proximal:
 
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
-        if self.patience < 0:
+        if self.patience < 0 or ((pulls := Pulls(self.risk, state)).needed <= self.most and self.made > 200):
             raise TooSlow
-        risk, pulls, whole = self.risk, Pulls(self.risk, state), Diagonal(self.risk, state)
+        risk, whole = self.risk, Diagonal(self.risk, state)
         some = 2 * (pulls.wanted if self.patience == math.inf else max(pulls.wanted, len(pulls.movable))) < risk.columns
         columns, solver = self._solver(state, pulls.hardest(pulls.wanted) if some else np.arange(risk.columns))
         places, rough = risk.variables(columns), some or risk.spec.loss != "squared"

@@ -216,13 +216,14 @@ class Risk:
         """The risk above that of a perfect fit, which is 0 but for Poisson. Tolerances are relative to this."""
         return max(state.risk - self.totals.saturated / self.totals.weight, 1e-16 * abs(state.risk))
 
-    def penalised(self, H: Floats, outputs: int | None = None) -> Floats:
-        """Turn a Hessian of the summed loss, in place, into that of the risk."""
+    def penalised(self, H: Floats, places: Array | None = None) -> Floats:
+        """Turn a Hessian of the summed loss, at these places of w or its first, into that of the risk, in place."""
         if not math.isfinite(H.trace()):
             self.refuse_overflow()
         H /= self.totals.weight
-        diagonal = H.reshape(-1)[:: len(H) + 1].reshape(outputs or self.spec.outputs, -1)
-        diagonal[:, : diagonal.shape[1] - self.spec.intercept] += self.spec.l2
+        if self.spec.l2:
+            places = np.arange(len(H)) if places is None else places
+            H.reshape(-1)[:: len(H) + 1] += self.spec.l2 * (places % self.shape[1] < self.columns)
         return H
 
     def multiply(self, state: State, v: Floats, narrow: bool = False) -> Floats:

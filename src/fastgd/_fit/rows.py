@@ -1,8 +1,8 @@
 """`Passes` over rows in memory: a whole table, a sample of one, or one chunk of many."""
 
-import itertools
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._core import inner, mix
 from .._inputs import Sparse
 from .._types import Array, Floats
 from .passes import Centre, Point, Spec, Totals
+from .softmax import softmax_hessian
 
 
 def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
@@ -195,34 +196,26 @@ class Rows:
         p = self._curvature(at)
         return p[0] if len(p) == 1 else self._weighted(np.maximum(1 - np.einsum("ij,ij->j", p, p), 1e-16) / len(p))
 
-    def _gram(self, h: Floats | None, **options: object) -> Floats:
+    def gram(self, h: Floats | None, **options: Any) -> Floats:
+        """Σ h·xxᵀ for centred rows, each followed by the intercept's 1."""
         shift = None if self.centre is None else self.centre.values
-        return _core.gram(self.X, h, shift=shift, ones=self.spec.intercept, **options)  # type: ignore[arg-type]
+        return _core.gram(self.X, h, shift=shift, ones=self.spec.intercept, **options)
 
     def normal_equations(self, intercept: float) -> Floats:
         """See `Passes`."""
         targets = self.y if self.offsets is None else self.y - self.offsets
-        return self._gram(self.weights, extra=targets, extra_shift=intercept)
+        return self.gram(self.weights, extra=targets, extra_shift=intercept)
 
     def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:
         """See `Passes`."""
-        return self._gram(self._shared(at), threshold=threshold, narrow=narrow)
+        return self.gram(self._shared(at), threshold=threshold, narrow=narrow)
 
-    def hessian(self, at: Point, columns: Array | None, threshold: float, seed: int, narrow: bool) -> Floats:
-        """See `Passes`. Softmax's is a sum over pairs of classes, in which nothing cancels."""
-        outputs = self.spec.outputs
-        gram = partial(self._gram, columns=columns, threshold=threshold, seed=seed, narrow=narrow)
-        if outputs == 1:
-            return gram(self._shared(at))
-        p = self._curvature(at)
-        width = (self.columns if columns is None else len(columns)) + self.spec.intercept
-        blocks = np.zeros((outputs, width, outputs, width))
-        for a, b in itertools.combinations(range(outputs), 2):
-            pair = gram(self._weighted(p[a] * p[b]))
-            blocks[a, :, b] = blocks[b, :, a] = -pair
-            blocks[a, :, a] += pair
-            blocks[b, :, b] += pair
-        return blocks.reshape(outputs * width, -1)
+    def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
+        """See `Passes`."""
+        if self.spec.outputs > 1:
+            return softmax_hessian(self, self._curvature(at), places, options)
+        columns = None if places is None else places[places < self.columns]
+        return self.gram(self._shared(at), columns=columns, **options)
 
     def moments(self, at: Point) -> Floats:
         """See `Passes`."""

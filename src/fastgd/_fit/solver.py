@@ -96,7 +96,7 @@ class _Descent:
                 raise
             self.method = choose(self.risk, self.method)
         except TooMany as error:
-            self.method = Proximal(self.risk, error.patience)
+            self.method = Proximal(self.risk, error.patience, error.most)
         return self.propose(goal, state)
 
     def rounding(self, step: Step) -> float:

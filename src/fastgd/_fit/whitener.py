@@ -17,7 +17,7 @@ class Whitener:
 
     def _factor(self, state: State, threshold: float) -> Cholesky:
         H = self.risk.passes.shared_gram(state.point, threshold, self.rough)
-        return Cholesky(self.risk.penalised(H, outputs=1), 1e-13)
+        return Cholesky(self.risk.penalised(H), 1e-13)
 
     def renew(self, state: State, diagonal: Diagonal) -> None:
         """Take the matrix at `state`."""
