@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
 import fastgd
+from fastgd._fit.lasso import Lasso
 from fastgd._fit.passes import Spec
 from fastgd._fit.proximal import Proximal
 from fastgd._fit.risk import Risk
@@ -133,6 +134,22 @@ def test_coordinate_descent_reaches_the_exact_solver(loss, intercept, rng, monke
     model = fastgd.fit(table, y, **objective)
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
     assert_allclose(model.coef, exact.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("most", [0, 100])  # so that momentum takes over, or the exact solver
+def test_coordinate_descent_gives_way_when_it_crawls(most, rng, monkeypatch):
+    X = rng.normal(size=(60, 1)) + rng.normal(size=(60, 30)) / 60
+    y, table = X[:, :10].sum(axis=1) - X[:, 10:20].sum(axis=1) + rng.normal(size=60) / 100, sp.csr_array(X)
+    exact, methods = fastgd.fit(table, y, l1=1e-6), []
+
+    def choose(risk, tried):
+        methods.append(Lasso(risk, most) if tried else Proximal(risk, np.inf, most))
+        return methods[-1]
+
+    monkeypatch.setattr("fastgd._fit.choice._lasso", choose)
+    model = fastgd.fit(table, y, l1=1e-6, init=np.zeros(30))
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
+    assert isinstance(methods[-1], Lasso) if most else not methods[-1].sweeps
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])

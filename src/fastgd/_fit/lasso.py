@@ -140,7 +140,7 @@ class Lasso:
         places = self.places
         l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
         start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
-        # Another step will follow this one. A rough minimum has too many nonzeros, though, where those near the rows.
+        # A step that lacks some columns may be rough, if the extra nonzeros that this leaves are few beside the rows.
         rough = 0 if complete or 4 * len(places) > risk.totals.rows else 1e-4
         for added in self.damping.rising(places):
             x, slopes = start.copy(), gradient.copy()

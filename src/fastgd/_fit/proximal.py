@@ -17,7 +17,7 @@ from .._types import Array, Floats
 from .diagonal import Diagonal
 from .krylov import Operator
 from .lasso import Damping, Pulls
-from .relaxation import Progress, relaxed
+from .relaxation import MOST_SWEEPS, Progress, relaxed
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
 
@@ -32,6 +32,7 @@ class Proximal:
 
     def __init__(self, risk: Risk, patience: float, most: int = 0) -> None:
         self.most, self.made = most, 0
+        self.sweeps = patience == math.inf and risk.totals.sparse and risk.spec.outputs == 1  # until they crawl
         self.patience, self.damping = patience, Damping(risk)
         self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
         self.previous: State | None = None
@@ -83,7 +84,8 @@ class Proximal:
     def _solver(self, state: State, columns: Array) -> tuple[Array, Solver]:
         """The columns in the order that suits a way to minimise the model, and that way."""
         risk = self.risk
-        if self.patience == math.inf and risk.totals.sparse and risk.spec.outputs == 1:
+        self.sweeps &= self.made < MOST_SWEEPS - 1
+        if self.sweeps:
             by_length = columns[np.argsort(-risk.passes.stored_in(columns), kind="stable")]  # so loops are predicted
             if part := risk.passes.narrowed(by_length):
                 return by_length, partial(relaxed, part.hessian_root(state.point), risk.spec.l1)

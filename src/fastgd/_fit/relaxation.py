@@ -1,6 +1,5 @@
 """Coordinate descent on an L1 model of the risk, for one output and a copy of some sparse columns."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +9,8 @@ from .._core import Relaxation, inner
 from .._inputs import Sparse
 from .._types import Floats
 from .diagonal import Diagonal
+
+MOST_SWEEPS = 1000  # a problem that needs more is so ill-conditioned that momentum does better
 
 
 class Progress(NamedTuple):
@@ -32,7 +33,7 @@ def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient
     l2 = diagonal.l2 + (np.zeros(columns) if diagonal.added is None else diagonal.added)
     core = Relaxation(root, means, sizes, diagonal.total, l2, l1, x, slopes)
     lift = -gradient[0, -1] / diagonal.total * intercept
-    for made in itertools.count():
+    for made in range(MOST_SWEEPS):
         # The longer a solve lasts, the flatter is what remains, and the more a move beyond each minimum helps.
         size, gain = core.sweep(1 + 0.7 * made / (made + 12))
         if intercept:
