@@ -208,7 +208,8 @@ class Risk:
         if self.spec.l1:
             moving = move != 0
             moving[:, self.columns :] = False
-            w, move = (array.take(np.flatnonzero(moving)) for array in (state.w, move))
+            places = moving.ravel().nonzero()[0]
+            w, move = state.w.take(places), move.take(places)
             slope += self.spec.l1 * inner(np.where(w == 0, -np.sign(move), np.sign(w)), move)
         return slope
 
