@@ -131,9 +131,23 @@ def test_coordinate_descent_reaches_the_exact_solver(loss, intercept, rng, monke
     exact = fastgd.fit(table, y, **objective)
     monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Proximal(risk, np.inf))
     monkeypatch.delattr(Proximal, "_accelerated")
+    for module in ("proximal", "relaxation"):
+        monkeypatch.setattr(f"fastgd._fit.{module}.MOST_SWEEPS", 20_000)
     model = fastgd.fit(table, y, **objective)
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
     assert_allclose(model.coef, exact.coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("twins", [False, True])  # which coordinate descent cannot tell apart in time
+def test_hundreds_of_sparse_columns_in_play(loss, twins, rng, monkeypatch):
+    X = rng.random((3000, 900)) * (rng.random((3000, 900)) < 0.01)
+    X[:, 450:] = X[:, :450] * (1 + 1e-3 * rng.random((3000, 450))) if twins else X[:, 450:]
+    y, table = simulate(loss, X @ rng.normal(size=900), rng)[0], sp.csr_array(X)
+    model = fastgd.fit(table, y, loss=loss, l1=1e-4)
+    assert_optimal(model, table, y, loss=loss, l1=1e-4)
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Lasso(risk, 1024, tried=True))
+    assert model.risk == pytest.approx(fastgd.fit(table, y, loss=loss, l1=1e-4, tol=1e-12).risk, rel=1e-8)
 
 
 @pytest.mark.parametrize("most", [0, 100])  # so that momentum takes over, or the exact solver

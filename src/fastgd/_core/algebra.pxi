@@ -129,15 +129,15 @@ cdef class Relaxation:
     cdef tuple arrays
 
     def __init__(self, A, means not None, sizes not None, double total, l2 not None, double l1,
-                 double[::1] x not None, double[::1] slopes not None):
+                 double[::1] x not None, double[::1] slopes not None, double[::1] image not None):
         cdef fg_relaxation *p = &self.problem
-        cdef cnp.ndarray image = np.zeros(A.shape[0])
         self.arrays = A, means, sizes, l2, x, slopes, image
         view_pattern(&p.pattern, A.indices, A.indptr, A.shape[0])
         p.values = optional(A.data, p.pattern.stored)
         p.means, p.sizes = optional(means, p.pattern.lines), optional(sizes, p.pattern.lines)
         p.x, p.slopes = <double *>optional(x, p.pattern.lines), <double *>optional(slopes, p.pattern.lines)
-        p.image, p.total, p.l2, p.l1 = data_of(image), total, optional(l2, p.pattern.lines), l1
+        p.image, p.l2 = <double *>optional(image, p.pattern.width), optional(l2, p.pattern.lines)
+        p.total, p.l1 = total, l1
 
     def sweep(self, double stretch):
         cdef double left

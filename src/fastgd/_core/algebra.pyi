@@ -17,10 +17,19 @@ def minimise_lasso(H: Floats, l1: Floats, x: Floats, slopes: Floats, negligible:
     """`fg_minimise_lasso`, in place. Tells whether it finished."""
 
 class Relaxation:
-    """`fg_relaxation` for a float64 CSC table. It works in `x` and `slopes`."""
+    """`fg_relaxation` for a float64 CSC table. It works in `x`, `slopes` and `image`."""
 
     def __init__(
-        self, A: Sparse, means: Floats, sizes: Floats, total: float, l2: Floats, l1: float, x: Floats, slopes: Floats
+        self,
+        A: Sparse,
+        means: Floats,
+        sizes: Floats,
+        total: float,
+        l2: Floats,
+        l1: float,
+        x: Floats,
+        slopes: Floats,
+        image: Floats,
     ) -> None: ...
     def sweep(self, stretch: float) -> tuple[float, float]:
         """What `fg_relax` returns, and the gain so far."""

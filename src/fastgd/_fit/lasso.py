@@ -11,6 +11,8 @@ from .._core import inner
 from .._types import Array, Floats
 from .diagonal import Diagonal
 from .hessian import Sampler
+from .passes import FEW_VALUES
+from .relaxation import suits
 from .risk import Risk, State
 from .search import Step
 
@@ -25,13 +27,16 @@ class TooMany(Exception):
 class Pulls:
     """How hard the loss pulls on each column, in units of L1. Those that are nonzero come before all others."""
 
-    def __init__(self, risk: Risk, state: State) -> None:
+    def __init__(self, risk: Risk, state: State, offered: float) -> None:
         self.values = abs(state.gradient[:, : risk.columns]).max(axis=0) / risk.spec.l1
         used = state.w[:, : risk.columns].any(axis=0)
         self.values[used] = np.inf
         self.movable, self.used = np.flatnonzero(self.values > 1 + 1e-9), int(np.count_nonzero(used))
         self.wanted = min(max(2 * self.used, 64), len(self.movable) + self.used // 4 + 16, risk.columns)  # in a step
         self.needed = min(self.wanted, self.used + self.used // 8 + 16) * risk.spec.outputs  # variables, at the least
+        if self.used > 0.9 * offered:  # nearly all that the last step was `offered` were taken
+            most = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4, 4096)
+            self.wanted = max(self.wanted, min(4 * self.used, most))
 
     def hardest(self, count: int) -> Array:
         """That many columns, in order."""
@@ -80,12 +85,14 @@ class Lasso:
         risk = self.risk
         if risk.size <= 128:
             return np.arange(risk.columns), True
-        pulls = Pulls(risk, state)
+        pulls = Pulls(risk, state, len(self.columns))
         movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
         if self._lasting is not None and np.isin(movable, self.columns).all():
             return self.columns, True
         if pulls.needed > self.most:
             raise TooMany(most=self.most)
+        if suits(risk) and risk.totals.stored <= FEW_VALUES and not self.tried and min(wanted, len(movable)) > 420:
+            raise TooMany(400)  # sweeps of coordinate descent, which cost about what the Hessians would
         multiplying = count > 0.75 * len(self.columns) > 0
         if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):
             passes = risk.newton_passes(self.sampler.rows_for(len(movable) + 1), len(movable) + 1)
@@ -94,8 +101,6 @@ class Lasso:
             if passes > 24 and not square:
                 raise TooMany(passes)
             wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
-        if count > 0.9 * len(self.columns) > 0:  # nearly all that were offered were taken
-            wanted = max(wanted, min(4 * count, len(movable) + 16, risk.columns, risk.totals.rows // 4))
         if 0.75 * risk.columns < wanted and 2 * risk.columns < risk.totals.rows:  # whole rows are quicker to copy
             wanted = risk.columns
         wanted = min(wanted, self.most // risk.spec.outputs)

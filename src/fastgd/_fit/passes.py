@@ -9,6 +9,8 @@ from .._types import Array, Floats
 if TYPE_CHECKING:
     from .rows import Rows
 
+FEW_VALUES = 2**18  # of X, which make a few MB
+
 
 class Spec(NamedTuple):
     """The objective, apart from the data. `loss` is the core's name for it."""

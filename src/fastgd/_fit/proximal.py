@@ -2,7 +2,7 @@
 
 The quadratic model is minimised by accelerated proximal gradients with restarts (Beck and Teboulle, 2009;
 O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are under
-half of all. Where a sparse copy of those columns is small, coordinate descent takes their place.
+half of all. Where a sparse copy of those columns is small, coordinate descent goes first.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from .._types import Array, Floats
 from .diagonal import Diagonal
 from .krylov import Operator
 from .lasso import Damping, Pulls
-from .relaxation import MOST_SWEEPS, Progress, relaxed
+from .relaxation import MOST_SWEEPS, Progress, relaxed, suits
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
 
@@ -31,10 +31,11 @@ class Proximal:
     """
 
     def __init__(self, risk: Risk, patience: float, most: int = 0) -> None:
-        self.most, self.made = most, 0
-        self.sweeps = patience == math.inf and risk.totals.sparse and risk.spec.outputs == 1  # until they crawl
-        self.patience, self.damping = patience, Damping(risk)
-        self.risk, self.bound = risk, 1.0  # on the Hessian's eigenvalues in that metric
+        self.risk, self.patience, self.most, self.damping = risk, patience, most, Damping(risk)
+        self.bound = 1.0  # on the Hessian's eigenvalues in that metric
+        self.made = 0  # iterates in the last solve
+        self.sweeps = suits(risk)  # whether coordinate descent may serve, as it does until it crawls
+        self.offered = math.inf  # the columns that it last had
         self.previous: State | None = None
 
     def _advance(self, diagonal: Diagonal, w: Floats, slopes: Floats) -> Floats:
@@ -49,11 +50,11 @@ class Proximal:
             row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
         return result
 
-    def _proven(self, diagonal: Diagonal, w: Floats, slopes: Floats, share: float) -> bool:
+    def _proven(self, coefficients: Floats, slopes: Floats, share: float) -> bool:
         """Whether at most this `share` of the risk is left to gain. The least subgradient times |w|₁ bounds that gain,
         and l1·|w|₁ is less than the risk."""
-        l1, coefficients, rest = self.risk.spec.l1, w[:, : diagonal.columns], diagonal.centred(slopes)
-        least = np.where(coefficients == 0, abs(rest) - l1, abs(rest + np.copysign(l1, coefficients)))
+        l1 = self.risk.spec.l1
+        least = np.where(coefficients == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients)))
         return bool(least.max() <= share * l1)
 
     def _accelerated(
@@ -63,7 +64,6 @@ class Proximal:
         excess, norm, pace = risk.excess(state), risk.l1_norm(state.w), 1.0
         w, slopes = ahead, slopes_ahead = start, gradient
         while True:
-            self.patience -= 1
             new = self._advance(diagonal, ahead, slopes_ahead)
             new_slopes, moved = gradient + multiply(way := new - start), new - ahead
             if diagonal.added is not None:
@@ -74,7 +74,7 @@ class Proximal:
                 continue
             gain = -inner(way, gradient + new_slopes) / 2
             gain += norm - risk.spec.l1 * float(abs(new[:, :columns]).sum())
-            yield Progress(new, gain, self.bound * length, new_slopes)
+            yield Progress(new, gain, self.bound * length, partial(diagonal.centred, new_slopes))
             if diagonal.product(moved, new - w) < 0:
                 pace = 1.0  # the momentum points uphill
             pace, carried = (following := (1 + math.sqrt(1 + 4 * pace**2)) / 2), (pace - 1) / following
@@ -88,6 +88,7 @@ class Proximal:
         if self.sweeps:
             by_length = columns[np.argsort(-risk.passes.stored_in(columns), kind="stable")]  # so loops are predicted
             if part := risk.passes.narrowed(by_length):
+                self.offered = len(columns)
                 return by_length, partial(relaxed, part.hessian_root(state.point), risk.spec.l1)
         return columns, partial(self._accelerated, state, risk.hessian_in(state, columns))
 
@@ -98,11 +99,12 @@ class Proximal:
         excess, first, least = self.risk.excess(state), math.nan, math.inf
         for made, at in enumerate(itertools.islice(series, 20_000)):
             self.made, (w, gain, size, slopes) = made, at
+            self.patience -= 1
             first, least = first if made else size, min(least, size)
             enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
             finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
             if finished and size > enough and self.patience < math.inf:
-                finished = slopes is not None and self._proven(diagonal, w, slopes, goal / excess)
+                finished = self._proven(w[:, : diagonal.columns], slopes(), goal / excess)
             if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
                 self.patience = -1
             if finished or self.patience < 0 or self.damping.is_needed(state, gain):
@@ -111,10 +113,11 @@ class Proximal:
 
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
-        if self.patience < 0 or ((pulls := Pulls(self.risk, state)).needed <= self.most and self.made > 200):
+        risk, pulls = self.risk, Pulls(self.risk, state, self.offered)
+        if self.patience < 0 or (pulls.needed <= self.most and self.made > 200):
             raise TooSlow
-        risk, whole = self.risk, Diagonal(self.risk, state)
-        some = 2 * (pulls.wanted if self.patience == math.inf else max(pulls.wanted, len(pulls.movable))) < risk.columns
+        at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees
+        some, whole = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns, Diagonal(risk, state)
         columns, solver = self._solver(state, pulls.hardest(pulls.wanted) if some else np.arange(risk.columns))
         places, rough = risk.variables(columns), some or risk.spec.loss != "squared"
         start, gradient = (array.take(places).reshape(len(array), -1) for array in (state.w, state.gradient))

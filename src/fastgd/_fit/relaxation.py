@@ -1,14 +1,15 @@
 """Coordinate descent on an L1 model of the risk, for one output and a copy of some sparse columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core import Relaxation, inner
+from .._core import Problem, Relaxation, inner
 from .._inputs import Sparse
 from .._types import Floats
 from .diagonal import Diagonal
+from .risk import Risk
 
 MOST_SWEEPS = 1000  # a problem that needs more is so ill-conditioned that momentum does better
 
@@ -19,7 +20,12 @@ class Progress(NamedTuple):
     w: Floats
     gain: float
     size: float  # about the squared gradient that is left, in the metric of the diagonal
-    slopes: Floats | None = None
+    slopes: Callable[[], Floats]  # of the model's smooth part, centred as by `Diagonal.centred`
+
+
+def suits(risk: Risk) -> bool:
+    """Whether the problem is of the kind that coordinate descent takes."""
+    return risk.totals.sparse and risk.spec.outputs == 1
 
 
 def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient: Floats) -> Iterator[Progress]:
@@ -31,11 +37,17 @@ def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient
     sizes = np.where(diagonal.inverse > 0, np.maximum(diagonal.sizes, 1e-13 * diagonal.squares), 0)
     means, x, slopes = diagonal.means * intercept, w[0, :columns], diagonal.centred(gradient)[0].copy()
     l2 = diagonal.l2 + (np.zeros(columns) if diagonal.added is None else diagonal.added)
-    core = Relaxation(root, means, sizes, diagonal.total, l2, l1, x, slopes)
+    core = Relaxation(root, means, sizes, diagonal.total, l2, l1, x, slopes, image := np.zeros(root.shape[0]))
     lift = -gradient[0, -1] / diagonal.total * intercept
+
+    def all_slopes() -> Floats:
+        Problem(Sparse(*root[:3], root.shape[::-1])).scores(image, pulls := np.empty((columns, 1)))
+        result: Floats = pulls.T + slopes - diagonal.total * inner(x - start[0, :columns], means) * means
+        return result
+
     for made in range(MOST_SWEEPS):
         # The longer a solve lasts, the flatter is what remains, and the more a move beyond each minimum helps.
         size, gain = core.sweep(1 + 0.7 * made / (made + 12))
         if intercept:
             w[0, -1] = start[0, -1] + lift - inner(x - start[0, :-1], means)
-        yield Progress(w, gain - lift * gradient[0, -1] / 2, size)
+        yield Progress(w, gain - lift * gradient[0, -1] / 2, size, all_slopes)

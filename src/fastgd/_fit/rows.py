@@ -10,7 +10,7 @@ from .. import _core, _inputs
 from .._core import inner, mix
 from .._inputs import Sparse
 from .._types import Array, Floats
-from .passes import Centre, Point, Spec, Totals
+from .passes import FEW_VALUES, Centre, Point, Spec, Totals
 from .softmax import softmax_hessian
 
 
@@ -114,7 +114,7 @@ class Rows:
         """See `Passes`."""
         X = self.X
         count = self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)
-        if count > max(self.totals.stored / 3, 2**18):
+        if count > max(self.totals.stored / 3, FEW_VALUES):
             return None
         part = Rows(self.spec, take_columns(X, columns), self.y, self.weights, self.offsets)
         part.centre = self.centre and self.centre._replace(values=self.centre.values[columns])
