@@ -230,6 +230,18 @@ def test_weak_l1_on_many_sparse_columns(race):
     race_fit(race, "L1 logistic, weak penalty", X, y, {"loss": "logistic", "l1": 1e-5}, peers, 1)
 
 
+def test_lasso_on_a_small_sparse_table(race):
+    X, y = table(4000, 3000, layout="sparse")
+    peers = {"scikit-learn Lasso": lambda tol, most: sk.Lasso(5e-4, tol=tol, max_iter=most)}
+    race_fit(race, "lasso", X, y, {"loss": "squared", "l1": 5e-4}, peers, 1)
+
+
+def test_l1_with_many_classes(race):
+    X, y = documents(5000, 2000, 10)
+    peers = solvers(sk.LogisticRegression, ["newton-cd", "saga"], l1_ratio=1, alpha=2)
+    race_fit(race, "L1 softmax, 10 classes, text", X, y, {"loss": "logistic", "l1": 4e-4}, peers, 1)
+
+
 @pytest.mark.parametrize(("n", "d", "layout"), [(200_000, 50, "C"), (1000, 5000, "F")])
 def test_a_constant_column(race, n, d, layout):
     X, y = table(n, d, layout=layout)

@@ -94,6 +94,19 @@ def test_tables(race, name):
     race("gd", f"{workload}, 10 steps", ours, peers, agree=close)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, np.ndarray.tolist], ids=["pandas", "Polars", "lists"])
+def test_one_row(race, request, form):
+    X, y = table(1000, 37)
+    ours, theirs, row = GDClassifier().fit(form(X), y), LogisticRegression(tol=1e-9).fit(form(X), y), form(X[:1])
+    race(
+        "GDClassifier.predict_proba",
+        f"1 × 37, {request.node.callspec.id}",
+        lambda: ours.predict_proba(row),
+        {"scikit-learn": lambda: theirs.predict_proba(row)},
+        agree=lambda a, b: assert_allclose(a, b, atol=1e-4),
+    )
+
+
 @pytest.mark.parametrize("name", ["float32", "pandas", "CSR"])
 def test_partial_fit(race, name):
     X, y = table(20_000, 37)

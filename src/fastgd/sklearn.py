@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from . import _inputs
+from . import _core, _inputs
 from ._fit.api import fit
 from ._fit.classes import class_factors
 from ._inputs.containers import column_names
@@ -32,6 +32,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Data, *, reset: bool, by_rows: bool = False) -> Data:
         """X after scikit-learn's checks. A plain table skips the slow ones: fastgd makes the same on its one pass."""
+        if (numbers := _core.read_numbers(X)) is not None:
+            X = numbers
         plain = (type(X) is np.ndarray or is_sparse(X)) and X.ndim == 2 and X.dtype.kind in "fiub" and min(X.shape)
         if plain and not reset and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
             return X
