@@ -157,7 +157,7 @@ def _on_used_columns(
     try:
         return on(objective.to_core(used.X), iterate)
     finally:
-        for row, values in zip(w, iterate.reshape(len(w), -1), strict=True):  # twice as quick as all rows at once
+        for row, values in zip(w, iterate.reshape(len(w), -1), strict=True):
             row[used.places] = values
 
 
