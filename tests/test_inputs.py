@@ -367,6 +367,11 @@ def test_ragged_lists_are_refused(rows):
         fastgd.fit(rows, [0, 1])
 
 
+def test_a_long_first_row_is_not_taken_for_the_size_of_a_ragged_list():
+    with pytest.raises(ValueError, match="X is not a regular array"):
+        fastgd.fit([[1.0] * 10**6] + [[1.0]] * 10**6, [0, 1])
+
+
 @pytest.mark.parametrize("dtype", ["U", ">U9", "T", object])
 @pytest.mark.parametrize("size", [6, 3000])
 def test_either_of_two_labels_can_be_positive(dtype, size, rng):

@@ -70,6 +70,9 @@ def read_numbers(given):
     cdef int dtype, needed = cnp.NPY_BOOL
     cdef Py_ssize_t row
     cdef cnp.ndarray result
+    for row in range(0 if flat else shape[0]):  # before a long first row decides the allocation
+        if length_of(item_of(items, row)) != shape[1]:
+            return None
     while needed != UNREADABLE:
         dtype = needed
         result = cnp.PyArray_EMPTY(2 - flat, shape, dtype, False)
