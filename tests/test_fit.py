@@ -105,7 +105,7 @@ def test_proximal_steps_on_some_of_the_columns(loss, form, rng, monkeypatch):
     X[:, 7] = 1e6 + y + rng.normal(size=500) if form == "a distant column" else X[:, 7]
     table = X if form == "dense" else sp.csr_array(X)
     exact = fastgd.fit(table, y, loss=name, l1=2e-3)
-    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Proximal(risk, np.inf))
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, failed: Proximal(risk, np.inf))
     model = fastgd.fit(table, y, loss=name, l1=2e-3)
     assert model.converged and 0 < exact.coef.reshape(-1, 2000).any(axis=0).sum() < 500
     assert model.risk == pytest.approx(exact.risk, rel=1e-8)
@@ -129,7 +129,7 @@ def test_coordinate_descent_reaches_the_exact_solver(loss, intercept, rng, monke
         "sample_weight": rng.integers(3, size=400),
     }
     exact = fastgd.fit(table, y, **objective)
-    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Proximal(risk, np.inf))
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, failed: Proximal(risk, np.inf))
     monkeypatch.delattr(Proximal, "_accelerated")
     for module in ("proximal", "relaxation"):
         monkeypatch.setattr(f"fastgd._fit.{module}.MOST_SWEEPS", 20_000)
@@ -146,20 +146,21 @@ def test_hundreds_of_sparse_columns_in_play(loss, twins, rng, monkeypatch):
     y, table = simulate(loss, X @ rng.normal(size=900), rng)[0], sp.csr_array(X)
     model = fastgd.fit(table, y, loss=loss, l1=1e-4)
     assert_optimal(model, table, y, loss=loss, l1=1e-4)
-    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, tried: Lasso(risk, 1024, tried=True))
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, failed: Lasso(risk, 1024, tried=True))
     assert model.risk == pytest.approx(fastgd.fit(table, y, loss=loss, l1=1e-4, tol=1e-12).risk, rel=1e-8)
 
 
-@pytest.mark.parametrize("most", [0, 100])  # so that momentum takes over, or the exact solver
-def test_coordinate_descent_gives_way_when_it_crawls(most, rng, monkeypatch):
+@pytest.mark.parametrize(("most", "largest"), [(0, 0), (100, 0), (10, 100)])  # sides of a matrix: usual, and at need
+def test_coordinate_descent_gives_way_when_it_crawls(most, largest, rng, monkeypatch):
     X = rng.normal(size=(60, 1)) + rng.normal(size=(60, 30)) / 60
     y, table = X[:, :10].sum(axis=1) - X[:, 10:20].sum(axis=1) + rng.normal(size=60) / 100, sp.csr_array(X)
     exact, methods = fastgd.fit(table, y, l1=1e-6), []
 
-    def choose(risk, tried):
-        methods.append(Lasso(risk, most) if tried else Proximal(risk, np.inf, most))
+    def choose(risk, failed):
+        methods.append(Lasso(risk, failed.most) if failed else Proximal(risk, np.inf, most))
         return methods[-1]
 
+    monkeypatch.setattr("fastgd._fit.proximal._LARGEST", largest)
     monkeypatch.setattr("fastgd._fit.choice._lasso", choose)
     model = fastgd.fit(table, y, l1=1e-6, init=np.zeros(30))
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
@@ -182,6 +183,30 @@ def test_l1_brings_back_light_rows_that_a_step_threw_far_to_the_wrong_side(seed)
     X, y = (rng.random((30, 100)) < 0.1)[rng.integers(15, size=30)] * 1.0, np.arange(30) % 3
     objective = {"loss": "logistic", "l1": 1e-6, "sample_weight": rng.choice([0.01, 1, 100], 30)}
     assert_optimal(fastgd.fit(X, y, **objective), X, y, **objective)
+
+
+def unscaled_sparse(rows, columns, rng):
+    X = sp.random_array((rows, columns), density=12 / columns, rng=rng, data_sampler=rng.standard_normal)
+    return sp.csr_array(X * np.logspace(-2, 4, columns))
+
+
+@pytest.mark.parametrize(("columns", "penalty"), [(400, {"l1": 1e-6}), (240, {"l2": 1e-8}), (150, {})])
+def test_a_squared_hinge_on_barely_separable_rows_takes_few_iterations(columns, penalty, rng):
+    X, y = unscaled_sparse(300, columns, rng), rng.random(300) < 0.5
+    model = fastgd.fit(X, y, loss="squared_hinge", max_iter=40, **penalty)
+    assert_optimal(model, X, y, loss="squared_hinge", **penalty)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("columns", [1500, 5000])  # of which most are then empty
+def test_a_wide_unscaled_sparse_table_is_solved_in_the_span_of_its_rows(loss, columns, rng, monkeypatch):
+    X = sp.hstack([unscaled_sparse(120, 1500, rng), sp.csr_array((120, columns - 1500))], "csr")
+    y, name = simulate(loss, rng.normal(size=120), rng)
+    dense = fastgd.fit(X.toarray(), y, loss=name, l2=1e-5)
+    monkeypatch.setattr("fastgd._fit.conjugate.hopeless", lambda *_: True)
+    model = fastgd.fit(X, y, loss=name, l2=1e-5)
+    assert model.converged and model.risk == pytest.approx(dense.risk, rel=1e-7)
+    assert_allclose(model.decision_function(X), dense.decision_function(X), atol=1e-3)
 
 
 def test_a_squared_hinge_of_zero_but_for_rounding_is_converged(rng):

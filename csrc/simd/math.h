@@ -1,5 +1,7 @@
-/* exp and log1p on vectors, to a few units in the last place. */
+/* exp, log1p and sqrt on vectors, to a few units in the last place. */
 #pragma once
+
+#include <math.h>
 
 #include "simd/vector.h"
 
@@ -36,4 +38,11 @@ FG_INLINE vdouble vlog1p(vdouble x)
     vdouble from11 = (2. / 11 + s2 * (2. / 13)) + s4 * (2. / 15 + s2 * (2. / 17));
     vdouble series = from3 + s8 * (from11 + s8 * (2. / 19));
     return k * FG_LN2_HIGH + (2 * s + (s * s2 * series + k * FG_LN2_LOW));
+}
+
+FG_INLINE vdouble vsqrt(vdouble v)
+{
+    for (int lane = 0; lane < DOUBLES; lane++)
+        v[lane] = sqrt(v[lane]);
+    return v;
 }

@@ -42,6 +42,7 @@ py.install_sources(
   '_fit/conjugate.py',
   '_fit/diagonal.py',
   '_fit/hessian.py',
+  '_fit/hinge.py',
   '_fit/krylov.py',
   '_fit/lasso.py',
   '_fit/newton.py',

@@ -16,7 +16,7 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "simd/vector.h"
+#include "simd/math.h"
 
 /* Chosen on the streams of bench/test_streams.py. Centred columns are often correlated, which wants a slow decay
  * (p = 1/2) but a step that falls faster with their number. Sparse ones are nearly independent (p = 3/4). */
@@ -78,13 +78,6 @@ FG_INLINE void prefetch_coming(const fg_example *row, group g, int64_t j)
         for (int at = 0; g.across && at < FG_OUTPUT_FIELDS * DOUBLES; at += 8)
             __builtin_prefetch(record + FG_COLUMN_FIELDS + FG_OUTPUT_FIELDS * g.first + at + 4, 1);
     }
-}
-
-FG_INLINE vdouble vsqrt(vdouble v)
-{
-    for (int lane = 0; lane < DOUBLES; lane++)
-        v[lane] = sqrt(v[lane]);
-    return v;
 }
 
 /* a / b, or 0 where b is 0 or too small to invert. */

@@ -48,10 +48,16 @@ FG_INLINE pointwise hinge(const fg_loss *loss, vdouble y, vdouble z)
                        vselect(gap > 0, loss->damping / gap, ZERO)};
 }
 
+/* With damping μ the gap g counts as (g + √(g² + 2μ)) / 2. */
 FG_INLINE pointwise squared_hinge(const fg_loss *loss, vdouble y, vdouble z)
 {
-    (void)loss;
-    vdouble gap = vmax(1 - signed_by(y, z), ZERO);
+    vdouble inside = 1 - signed_by(y, z), gap = vmax(inside, ZERO);
+    if (FG_UNLIKELY(loss->damping > 0)) {
+        vdouble root = vsqrt(inside * inside + 2 * loss->damping);
+        gap += loss->damping / (root + vabs(inside));
+        vdouble rise = gap / root;
+        return (pointwise){gap * gap, signed_by(y, -2 * gap * rise), 2 * rise * (rise + loss->damping / (root * root))};
+    }
     return (pointwise){gap * gap, signed_by(y, -2 * gap), vselect(gap > 0, vsplat(2), ZERO)};
 }
 

@@ -51,8 +51,9 @@ typedef enum {
 
 typedef struct {
     fg_loss_kind kind;
-    double delta;   /* Huber: the edge of the quadratic zone. Poisson: a cap on the slope. */
-    double damping; /* the share of a safe secant that is added to the curvature where that may vanish */
+    double delta; /* Huber: the edge of the quadratic zone. Poisson: a cap on the slope. */
+    /* The share of a safe secant that is added to the curvature where that may vanish. It smooths the squared hinge. */
+    double damping;
 } fg_loss;
 
 /* w has one row per output: `columns` coefficients, then the intercept if there is one. */

@@ -53,7 +53,8 @@ cdef class Learner:
         )
         self.shape.X.columns, self.shape.outputs, self.shape.intercept = count, outputs, intercept
         self.shape.l2, self.shape.l1 = l2, l1
-        self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=0.25 if loss == "logistic" else 1)
+        damping = {"logistic": 0.25, "squared_hinge": 0}.get(loss, 1)
+        self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=damping)
 
     def columns(self):
         return self.fields.take(saved_order(self.shape.outputs), int(not self.state.centred)).ravel()

@@ -127,10 +127,10 @@ def fit_passes(
     start = None if init is None else _start(init, spec, columns, classes, names)
     # Trial steps may overflow. The solver checks its sums, so NumPy's warnings would only be noise.
     with _watcher(callback, progress) as watch, np.errstate(all="ignore"):
-        if isinstance(passes, Rows) and wide.suits(passes):
-            w, risk, n_iter, ending = wide.solve_wide(passes, start, settings.tol, settings.max_iter, watch)
-        elif isinstance(passes, Rows) and (used := packed(passes.X, spec.intercept)):
+        if isinstance(passes, Rows) and (used := packed(passes.X, spec.intercept)):
             w, risk, n_iter, ending = solve_packed(passes, used, start, settings.tol, settings.max_iter, watch)
+        elif isinstance(passes, Rows) and wide.suits(passes):
+            w, risk, n_iter, ending = wide.solve_wide(passes, start, settings.tol, settings.max_iter, watch)
         else:
             w, risk, n_iter, ending = solve(passes, start, settings.tol, settings.max_iter, watch)
     if ending in _WARNINGS:

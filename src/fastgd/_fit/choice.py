@@ -9,11 +9,12 @@ from .lasso import Lasso
 from .newton import Newton
 from .passes import Spec
 from .proof import ROWS_PER_COLUMN
+from .proximal import Proximal
 from .risk import FEW_MB, Risk
 from .search import Method
 from .secant import Secant
 
-_LARGEST = 6000  # the side of the largest matrix to factor when conjugate gradients prove too slow
+LARGEST_SIDE = 6000  # of the largest matrix to factor when conjugate gradients prove too slow
 _MENDING = 10  # about the passes that a Hessian from a draw of rows adds to a fit
 
 
@@ -28,15 +29,16 @@ def trial(spec: Spec, passes: float) -> Callable[[Risk], Conjugate] | None:
     return lambda risk: Conjugate(risk, passes / 2 if spec.loss == "squared" else passes, on_trial=True)
 
 
-def _lasso(risk: Risk, tried: bool) -> Lasso:
-    return Lasso(risk, max(1024 if risk.totals.sparse else 2048, risk.side), tried=tried)
+def _lasso(risk: Risk, failed: Method | None) -> Lasso:
+    most = max(1024 if risk.totals.sparse else 2048, risk.side, failed.most if isinstance(failed, Proximal) else 0)
+    return Lasso(risk, most, tried=failed is not None)
 
 
 def choose(risk: Risk, failed: Method | None = None) -> Method:
     """The method to begin with, or to go on with once another has `failed` by being too slow."""
     spec, totals, width = risk.spec, risk.totals, risk.shape[1]
     if spec.l1:
-        return _lasso(risk, failed is not None)
+        return _lasso(risk, failed)
     if isinstance(failed, Conjugate):
         return Newton(risk)
     by_matrix = risk.size <= (risk.side if spec.outputs == 1 else FEW_MB)
@@ -53,7 +55,7 @@ def choose(risk: Risk, failed: Method | None = None) -> Method:
             return Newton(risk)
     if by_matrix:
         return (trial(spec, passes) or Newton)(risk)
-    return Conjugate(risk, 2 * passes if risk.size <= _LARGEST else math.inf)
+    return Conjugate(risk, 2 * passes if risk.size <= LARGEST_SIDE else math.inf)
 
 
 def suits_normal_equations(risk: Risk, method: Method) -> bool:

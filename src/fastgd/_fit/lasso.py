@@ -124,9 +124,12 @@ class Lasso:
         risk, old = self.risk, self._lasting
         if old is not None and np.array_equal(columns, self.columns):
             return old
-        extends = old is not None and not risk.totals.sparse and self.sampler.rows_for(len(columns)) == risk.totals.rows
-        kept = np.flatnonzero(np.isin(self.columns, columns)) if extends else columns[:0]
-        if old is not None and 3 * (count := len(kept)) > len(columns):
+        if (
+            old is not None
+            and not risk.totals.sparse
+            and self.sampler.rows_for(len(columns)) == risk.totals.rows
+            and 3 * (count := len(kept := np.flatnonzero(np.isin(self.columns, columns)))) > len(columns)
+        ):
             shared = old[:count, :count] if count == len(self.columns) else old[np.ix_(kept, kept)]
             self.columns = np.append(self.columns[kept], np.setdiff1d(columns, self.columns))
             self.places = risk.variables(self.columns)

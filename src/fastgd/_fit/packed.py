@@ -4,6 +4,7 @@ import numpy as np
 
 from .._inputs.packing import Packed
 from .._types import Floats
+from . import wide
 from .rows import Rows
 from .solver import Solution, Watcher, relayed, solve
 
@@ -21,5 +22,6 @@ def solve_packed(
 
     rows.refuse_nonfinite()  # while the columns still have their numbers
     fewer = Rows(spec, table, rows.y, rows.weights, rows.offsets)
-    solution = solve(fewer, None if init is None else init[:, places], tol, max_iter, relayed(watch, raw))
+    solver = wide.solve_wide if wide.suits(fewer) else solve
+    solution = solver(fewer, None if init is None else init[:, places], tol, max_iter, relayed(watch, raw))
     return solution._replace(w=raw(solution.w))

@@ -43,7 +43,7 @@ def prove(risk: Risk, state: State, diagonal: Diagonal, patience: float, *, or_f
         first, smallest, products = math.nan, math.inf, min(patience * totals.rows / len(part.y), 1000)
         for made, at in enumerate(iterates(multiply, diagonal.solve, multiply(v))):
             first, smallest = first if made else at.size, min(smallest, at.size)
-            if at.size <= 1e-11 * first and diagonal.product(v - at.x, v - at.x) <= 1e-12:
+            if at.size <= 1e-11 * first and diagonal.product(left := v - at.x, left) <= 1e-12:
                 return Proof(2 * (reach + at.reach), limit)
             if at.size <= (1e-17 if or_flat else 1e-22) * first:
                 break

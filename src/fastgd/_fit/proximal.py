@@ -21,13 +21,16 @@ from .relaxation import MOST_SWEEPS, Progress, relaxed, suits
 from .risk import Risk, State
 from .search import Step, TooSlow, hopeless
 
+_LARGEST = 4096  # the side of the largest matrix to give way to
+
 type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a start and the gradient there
 
 
 class Proximal:
     """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes.
 
-    It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds.
+    It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds. It
+    raises that number if the solve cost more than a step of `Lasso` would.
     """
 
     def __init__(self, risk: Risk, patience: float, most: int = 0) -> None:
@@ -114,6 +117,8 @@ class Proximal:
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, pulls = self.risk, Pulls(self.risk, state, self.offered)
+        if self.most < pulls.needed <= _LARGEST and self.made * risk.pass_cost() > 4 * risk.factor_cost(pulls.needed):
+            self.most = min(2 * pulls.needed, _LARGEST)
         if self.patience < 0 or (pulls.needed <= self.most and self.made > 200):
             raise TooSlow
         at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees

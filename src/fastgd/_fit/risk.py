@@ -39,7 +39,7 @@ class Risk:
         self.columns = passes.columns
         self.shape = self.spec.outputs, self.columns + self.spec.intercept
         self.size = self.shape[0] * self.shape[1]
-        self.damping = 1.0 if self.spec.loss == "huber" else 1e-6
+        self.damping = {"huber": 1.0, "squared_hinge": 0.0}.get(self.spec.loss, 1e-6)
         self.may_lack_optimum = self.spec.has_tails and not (self.spec.l1 or self.spec.l2)
         self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
         self.side = max(FEW_MB, math.isqrt(self.totals.stored // 8))  # of the largest matrix that is small beside X

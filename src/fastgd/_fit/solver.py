@@ -12,6 +12,7 @@ from .choice import choose, suits_normal_equations
 from .conjugate import Conjugate
 from .diagonal import check_all_sizes
 from .hessian import least_norm
+from .hinge import leap, smooth
 from .lasso import Lasso, TooMany
 from .newton import Newton
 from .passes import Passes, Point
@@ -23,6 +24,7 @@ from .secant import Secant
 type Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
 type Watcher = Callable[[int, Callable[[], Floats], float], object]
+
 
 _VANISHED = 1e-16  # a gain, as a share of the risk
 
@@ -83,7 +85,9 @@ class _Descent:
         self.n_iter, self.first_excess = 0, risk.excess(state)
         self.plateau: State | None = None  # where the gains became small without being trusted
         self.steps_on_plateau = self.polished = 0
-        self.next_leap = 0 if risk.spec.loss == "squared_hinge" and risk.spec.l2 and not risk.spec.l1 else math.inf
+        hinge = risk.spec.loss == "squared_hinge"
+        self.next_leap = 0 if hinge and risk.spec.l2 and not risk.spec.l1 else math.inf
+        self.next_smoothing = (10 if risk.spec.l1 else 30) if hinge else math.inf
 
     def propose(self, goal: float, state: State | None = None) -> Step:
         try:
@@ -241,8 +245,8 @@ class _Descent:
                 self.finish(step)
                 return self.end_on_plateau()
             self.state, length = found
-            if length < 0.5 and self.n_iter >= self.next_leap:
-                self.leap(before.w + step.move, goal)
+            if length < 0.5 and self.n_iter >= min(self.next_leap, self.next_smoothing):
+                self.pass_kinks(before.w + step.move, goal)
             self.method.learn(before, self.state, length)
             self.n_iter += 1
             self.steps_on_plateau += self.plateau is not None
@@ -251,22 +255,23 @@ class _Descent:
             if watch and watch(self.n_iter, lambda: risk.moved(self.state.w, -1), self.state.risk):
                 return "stopped"
 
-    def leap(self, w: Floats, goal: float) -> None:
-        """Follow whole Newton steps from `w`, even uphill, and move there if they come out lower.
+    def pass_kinks(self, w: Floats, goal: float) -> None:
+        """After a search has cut short the step to `w`."""
 
-        On nearly separable rows a search stops at the first few that enter the hinge's zone. Whole steps take them
-        all in at once, and usually soon find the right set (Hintermüller, Ito and Kunisch, 2002).
-        """
-        risks = [math.inf, math.inf]
-        while len(risks) < 32 and (state := self.risk.at(w)).risk < risks[-2]:
+        def propose(state: State) -> Step:
+            step = self.propose(goal, state)
             if isinstance(self.method, Newton):
                 self.method.anchor = None
-            if state.risk < self.state.risk:
-                self.state = state
-                return
-            risks.append(state.risk)
-            w = w + self.propose(goal, state).move
-        self.next_leap = 2 * self.n_iter + 4
+            return step
+
+        before = self.state
+        if isinstance(self.method, Newton):
+            self.method.anchor = None
+        if self.n_iter >= self.next_smoothing:
+            self.state, self.next_smoothing = smooth(self.risk, before, propose), math.inf
+        else:
+            self.state = leap(self.risk, before, w, propose)
+            self.next_leap = 2 * self.n_iter + 4 if self.state is before else self.next_leap
 
     def adapt_damping(self, length: float, nearly_done: bool) -> None:
         """Outside its zone Huber's loss is straight, and Newton's step does not see the rows that are about to

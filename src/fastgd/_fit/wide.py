@@ -11,12 +11,14 @@ import numpy as np
 
 from .. import _core
 from .._core import inner
+from .._inputs import Sparse
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
-from .choice import trial
+from .choice import LARGEST_SIDE, trial
+from .conjugate import Conjugate
 from .diagonal import Diagonal, check_all_sizes
 from .newton import Newton
-from .risk import LARGEST, Risk
+from .risk import FEW_MB, LARGEST, Risk
 from .rows import Rows
 from .search import TooSlow
 from .solver import Solution, Watcher, relayed, solve
@@ -31,8 +33,12 @@ class Basis(NamedTuple):
 
 
 def suits(rows: Rows) -> bool:
-    """Whether the problem is dense, wide and without L1."""
-    return not rows.totals.sparse and not rows.spec.l1 and len(rows.y) < min(0.8 * rows.columns, 4096)
+    """Whether the problem is wide and without L1. If sparse, it must be too wide for a small Hessian, and as a dense
+    table no larger than the largest."""
+    count, columns = len(rows.y), rows.columns
+    if rows.totals.sparse and (rows.spec.outputs * columns <= FEW_MB or count * columns > LARGEST_SIDE**2):
+        return False
+    return not rows.spec.l1 and count < min((0.6 if rows.totals.sparse else 0.8) * columns, 4096)
 
 
 def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | None:
@@ -88,11 +94,20 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
     return Basis(coordinates, restore, errors)
 
 
+def _first_try(rows: Rows) -> Callable[[Risk], Conjugate] | None:
+    """Conjugate gradients, for about as long as a basis would take."""
+    count, spec = len(rows.y), rows.spec
+    if rows.totals.sparse:
+        cost = 0.2 * count**2 * rows.columns + 10 * Risk.factor_cost(count)
+        return lambda risk: Conjugate(risk, cost / risk.pass_cost())
+    passes = count / 12 / spec.outputs + (1 if spec.loss == "squared" else 3) * count**2 / rows.columns / 4
+    return trial(spec, passes) if spec.l2 else None
+
+
 def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
-    """Like `solve`, for a problem that `suits`. With L2, conjugate gradients get a trial first."""
-    count, made, only = len(rows.y), 0, None
-    passes = count / 12 / rows.spec.outputs + (1 if rows.spec.loss == "squared" else 3) * count**2 / rows.columns / 4
-    if rows.spec.l2 and (method := trial(rows.spec, passes)):
+    """Like `solve`, for a problem that `suits`."""
+    made, only = 0, None
+    if method := _first_try(rows):
         try:
             return solve(rows, init, tol, max_iter, watch, method)
         except TooSlow as error:
@@ -103,7 +118,10 @@ def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch
 
 def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None, only: type[Newton] | None) -> Solution:
     spec, X = rows.spec, rows.X
-    assert isinstance(X, np.ndarray)
+    if isinstance(X, Sparse):
+        dense = np.zeros(X.shape, X.data.dtype)
+        dense[np.arange(len(dense)).repeat(np.diff(X.indptr)), X.indices] = X.data
+        return _solve_in_span(Rows(spec, dense, rows.y, rows.weights, rows.offsets), tol, max_iter, watch, only)
     if rows.weights is not None and not rows.weights.all():
         rows.refuse_nonfinite()
         return _solve_in_span(rows.sample(len(X)), tol, max_iter, watch, only)
