@@ -120,6 +120,27 @@ def test_mostly_empty_columns_give_the_iterates_of_the_dense_table(descend, loss
         descend(sp.csr_array(X), y, w, **options)
 
 
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("rule", [{"step": 0.1, "decay": 0.3}, {"step": [0.3, 0, 0.1] * 4, "l2": 10.0}])
+def test_gd_on_fewer_nonzeros_than_columns_makes_the_textbook_iterates(loss, rule):
+    X, y, w, options = problem(loss, 19, 200, density=0.03, extras=True)
+    options |= rule | {"l1": 0.0, "max_iter": 12, "tol": 0}
+    dense, sparse = w.copy(), w.copy()
+    runs = [fastgd.gd(table, y, start, **options) for table, start in [(X, dense), (sp.csr_array(X), sparse)]]
+    assert_allclose(sparse, dense, rtol=1e-10, atol=1e-12)
+    assert runs[1]._replace(risk=pytest.approx(runs[1].risk, rel=1e-10)) == runs[0]
+
+
+def test_gd_on_fewer_nonzeros_than_columns_names_what_went_wrong():
+    X, y, w = sp.eye_array(3, 50, format="csr"), [1.0, 2.0, 3.0], np.zeros(50)
+    with pytest.raises(fastgd.DivergenceError, match=r"from 2\.33 to .* A stable step is (3|2\.\d+);"):
+        fastgd.gd(X, y, w, step=9.0, max_iter=20, tol=0)
+    X.data[2] = np.nan
+    with pytest.raises(ValueError, match="row 2, column 2"):
+        fastgd.gd(X, y, w, step=1.0, max_iter=20, tol=0)
+    assert not w.any()
+
+
 def by_gradients(X, y, w, options, step, momentum, count):
     w, velocity = w.copy(), 0
     for _ in range(count):

@@ -202,9 +202,9 @@ def test_a_squared_hinge_on_barely_separable_rows_takes_few_iterations(columns, 
 def test_a_wide_unscaled_sparse_table_is_solved_in_the_span_of_its_rows(loss, columns, rng, monkeypatch):
     X = sp.hstack([unscaled_sparse(120, 1500, rng), sp.csr_array((120, columns - 1500))], "csr")
     y, name = simulate(loss, rng.normal(size=120), rng)
-    dense = fastgd.fit(X.toarray(), y, loss=name, l2=1e-5)
+    dense = fastgd.fit(X.toarray(), y, loss=name, l2=1e-5, tol=1e-12)
     monkeypatch.setattr("fastgd._fit.conjugate.hopeless", lambda *_: True)
-    model = fastgd.fit(X, y, loss=name, l2=1e-5)
+    model = fastgd.fit(X, y, loss=name, l2=1e-5, tol=1e-12)
     assert model.converged and model.risk == pytest.approx(dense.risk, rel=1e-7)
     assert_allclose(model.decision_function(X), dense.decision_function(X), atol=1e-3)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core, _inputs
 from ._errors import ConvergenceWarning
+from ._inputs import Sparse
 from ._objective import Objective, refuse_overflow
 from ._run import Run, Steps, descend
 from ._types import Data
@@ -102,6 +103,12 @@ def gradient(
     return out
 
 
+def _suits_lazy_updates(objective: Objective) -> bool:
+    """Whether SGD's updates, which touch only nonzeros, cost less than sweeps over `w`."""
+    X, depth = objective.X, 4 if objective.flat.size > 2**19 else 1  # a longer w leaves the cache
+    return isinstance(X, Sparse) and not (X.by_columns or objective.l1) and len(X.data) < depth * X.shape[1]
+
+
 def gd(
     X: Data,
     y: Data,
@@ -184,7 +191,13 @@ def gd(
     tolerance = (1e-5 if objective.narrow else 1e-8) if tol is None else _inputs.number(tol, "tol")
     curvature = objective.curvature() if steps.automatic else 0.0
     anneal = steps.automatic and loss == "hinge"  # a fixed step would hop around the kinks for ever
-    run = descend(objective, w, steps, updates, anneal, trace, callback, lambda d: d.gd(tolerance, curvature))
+    plain = not (tolerance or steps.automatic or steps.momentum) and trace is False and callback is None
+    lazy = plain and _suits_lazy_updates(objective)
+    run = descend(
+        objective, w, steps, updates, anneal, trace, callback,
+        lambda d: d.sgd(objective.rows, "cyclic", 0, False) if lazy else d.gd(tolerance, curvature),
+        may_pack=not lazy or objective.outputs == 1,  # several outputs of a column fill their cache lines anyway
+    )  # fmt: skip
     if tolerance and not run.converged and run.n_iter == updates:
         warnings.warn(
             f"gd made all its {updates} updates without meeting tol={tolerance:g}. Allow more with max_iter, "
@@ -276,5 +289,5 @@ def sgd(
             objective.problem = objective.to_core(objective.X)
     return descend(
         objective, w, steps, updates, steps.automatic, trace, callback,
-        lambda d: d.sgd(batch, sampling, seed, bool(average)), batch,
+        lambda d: d.sgd(batch, sampling, seed, bool(average)), may_pack=steps.momentum > 0, batch=batch,
     )  # fmt: skip

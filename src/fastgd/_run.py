@@ -170,11 +170,12 @@ def descend(
     trace: bool | int,
     callback: Callable[[int, Any], object] | None,
     method: Callable[[_core.Descent], _core.Outcome],
+    may_pack: bool,
     batch: int | None = None,
 ) -> Run:
     """Run `method` from the caller's `w`, and write the result there unless the run fails.
 
-    `batch` is None for `gd`.
+    `may_pack` allows it to leave out sparse columns that will stay 0. `batch` is None for `gd`.
     """
     w, flat = objective.w, objective.flat
     every, risks, path = (0, None, None) if trace is False else _trace_room(trace, updates, len(flat))
@@ -189,8 +190,7 @@ def descend(
             )
         )  # fmt: skip
 
-    # Unless an update costs only its nonzeros, it pays to leave out the columns that will stay 0.
-    packs = isinstance(objective.X, Sparse) and updates > 4 and (batch is None or steps.momentum)
+    packs = isinstance(objective.X, Sparse) and updates > 4 and may_pack
     try:
         outcome = (
             _on_used_columns(objective, steps, on) if packs and not (every or relay) else on(objective.problem, flat)
@@ -206,7 +206,7 @@ def descend(
             )
         if w.itemsize == 4 and not max(map(abs, _core.summarise(flat)[:2])) < _LARGEST_FLOAT32:
             run = run._replace(risk=math.inf)
-        if batch is not None or not (run.risk <= first_risk):
+        if not run.risk <= first_risk:
             _judge(objective, run, start, first_risk, steps, batch)
     except KeyboardInterrupt:
         with np.errstate(over="ignore"):
@@ -229,7 +229,7 @@ def _judge(objective: Objective, run: Run, start: Array, first_risk: float, step
     """
     at_zero = objective.problem.risk_at_zero()
     floor = abs(at_zero) * (0.1 if batch else 1e-8 if objective.narrow else 1e-16)
-    if batch is not None:
+    if math.isnan(first_risk):
         if run.risk <= 9 * floor and objective.loss != "poisson":
             return
         first_risk = (

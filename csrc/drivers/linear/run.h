@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     int64_t updates, records;
     bool converged;
-    double first_risk; /* gd */
+    double first_risk; /* NaN from sgd, which does not measure it */
     double risk;       /* not finite if the run blew up */
     double step;
 } fg_outcome;

@@ -220,7 +220,7 @@ static void allocate(descent *d, fg_arena *arena)
 
 fg_status fg_sgd(const fg_problem *problem, const fg_options *options, double *w, fg_outcome *outcome)
 {
-    *outcome = (fg_outcome){.step = options->step};
+    *outcome = (fg_outcome){.first_risk = NAN, .step = options->step};
     descent d = {.problem = problem, .options = options, .outcome = outcome, .current = *problem, .finite = true};
     fg_arena arena = {0};
     allocate(&d, &arena);
