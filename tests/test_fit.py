@@ -167,6 +167,19 @@ def test_coordinate_descent_gives_way_when_it_crawls(most, largest, rng, monkeyp
     assert isinstance(methods[-1], Lasso) if most else not methods[-1].sweeps
 
 
+@pytest.mark.parametrize("classes", [3, 6])
+def test_the_exact_solver_makes_do_with_room_for_little_more_than_the_nonzeros(classes, rng, monkeypatch):
+    X = rng.normal(size=(300, 150)).cumsum(axis=1) / 10
+    y = (X @ rng.normal(size=(150, classes)) / 5 + rng.gumbel(size=(300, classes))).argmax(axis=1)
+    exact = fastgd.fit(X, y, loss="logistic", l1=1e-3)
+    most = np.count_nonzero(exact.coef) * 3 // 2 + 16
+    assert most < classes * exact.coef.any(axis=0).sum() * 1.2
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, failed: Lasso(risk, most, tried=True))
+    monkeypatch.delattr(Proximal, "propose")
+    model = fastgd.fit(X, y, loss="logistic", l1=1e-3)
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
+
+
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_a_proximal_step_stays_in_reach_where_a_wrong_row_has_no_curvature(form, rng):
     X, y = rng.normal(size=(200, 5)), np.arange(200.0) % 2

@@ -235,13 +235,15 @@ fg_status fg_minimise_lasso(fg_lasso *p)
               .move = fg_take(&arena, size, sizeof(double))};
     fg_status status = arena.failed ? FG_NO_MEMORY : FG_OK;
     p->finished = false;
+    double gained = 0; /* in earlier rounds */
     for (int64_t round = 0; !status && !p->finished && round < 100 + size; round++) {
         ledger l = {0};
         bool enough = false;
         for (int left = round ? LATER_SWEEPS : FIRST_SWEEPS; left && !enough;) {
             double before = l.gain;
             left = sweep(p, &l) ? left - 1 : 0;
-            enough = !round && p->rough > 0 && l.gain - before < p->rough * l.gain;
+            enough = gained + l.gain > p->ceiling ||
+                     (!round && p->rough_sweep > 0 && l.gain - before < p->rough_sweep * l.gain);
         }
         if (enough || (p->finished = l.gain <= p->negligible && is_settled(p, 1e-10)))
             break;
@@ -249,6 +251,9 @@ fg_status fg_minimise_lasso(fg_lasso *p)
         bool stalled = !(l.gain > p->negligible);
         p->finished = is_settled(p, 1e-6) || (stalled && f.fresh);
         f.count *= !stalled; /* only a fresh factor is believed when it finds no gain */
+        gained += l.gain;
+        if (!stalled && l.gain < p->rough_round * gained)
+            break;
     }
     fg_release(&arena);
     return status;

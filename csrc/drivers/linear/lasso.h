@@ -8,7 +8,9 @@ typedef struct {
     int64_t size;
     double *x, *slopes; /* the start and H·x + c there; afterwards the same at the minimum */
     double negligible;  /* a gain that is not worth another round */
-    double rough;       /* if a first sweep gains under this share of what all have, stop there, unfinished */
+    /* It stops unfinished once a first sweep, or a round, gains under this share of the whole gain so far, */
+    double rough_sweep, rough_round;
+    double ceiling; /* or once that is more than this. */
     bool finished;
 } fg_lasso;
 

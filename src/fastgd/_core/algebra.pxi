@@ -16,7 +16,7 @@ cdef extern from "fastgd.h" nogil:
         int64_t size
         double *x
         double *slopes
-        double negligible, rough
+        double negligible, rough_sweep, rough_round, ceiling
         c_bool finished
 
     fg_status fg_minimise_lasso(fg_lasso *problem)
@@ -109,11 +109,12 @@ def reflect(double[:, ::1] A not None):
 
 
 def minimise_lasso(const double[:, ::1] H not None, const double[::1] l1 not None, double[::1] x not None,
-                   double[::1] slopes not None, double negligible, double rough):
+                   double[::1] slopes not None, double negligible, double rough_sweep, double rough_round,
+                   double ceiling):
     cdef fg_status status
     cdef fg_lasso problem = fg_lasso(
-        H=&H[0, 0], l1=&l1[0], size=x.shape[0], x=&x[0], slopes=&slopes[0], negligible=negligible, rough=rough,
-        finished=False,
+        H=&H[0, 0], l1=&l1[0], size=x.shape[0], x=&x[0], slopes=&slopes[0], negligible=negligible,
+        rough_sweep=rough_sweep, rough_round=rough_round, ceiling=ceiling, finished=False,
     )
     for length in (H.shape[0], H.shape[1], l1.shape[0], slopes.shape[0]):
         require_length(length, problem.size)

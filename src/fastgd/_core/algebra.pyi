@@ -13,7 +13,16 @@ def solve_factored(U: Floats, kept: Array, g: Floats) -> Floats:
 def reflect(A: Floats) -> tuple[Array, Floats]:
     """`fg_reflect`, in place. Returns the order of the rows, and the diagonal."""
 
-def minimise_lasso(H: Floats, l1: Floats, x: Floats, slopes: Floats, negligible: float, rough: float) -> bool:
+def minimise_lasso(
+    H: Floats,
+    l1: Floats,
+    x: Floats,
+    slopes: Floats,
+    negligible: float,
+    rough_sweep: float,
+    rough_round: float,
+    ceiling: float,
+) -> bool:
     """`fg_minimise_lasso`, in place. Tells whether it finished."""
 
 class Relaxation:

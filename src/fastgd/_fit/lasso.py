@@ -16,12 +16,19 @@ from .relaxation import suits
 from .risk import Risk, State
 from .search import Step
 
+_TIE = 1 + 1e-9  # a pull that exceeds L1 by no more than rounding
+
 
 class TooMany(Exception):
     """More columns are in play than a Hessian should be held for, if `patience` passes can do without one."""
 
     def __init__(self, patience: float = math.inf, most: int = 0) -> None:
         self.patience, self.most = patience, most
+
+
+def _largest(values: Array, count: int) -> Array:
+    """Where that many of the largest values are, in order."""
+    return np.sort(np.argpartition(-values, count - 1)[:count])
 
 
 class Pulls:
@@ -31,16 +38,18 @@ class Pulls:
         self.values = abs(state.gradient[:, : risk.columns]).max(axis=0) / risk.spec.l1
         used = state.w[:, : risk.columns].any(axis=0)
         self.values[used] = np.inf
-        self.movable, self.used = np.flatnonzero(self.values > 1 + 1e-9), int(np.count_nonzero(used))
+        self.movable, self.used = np.flatnonzero(self.values > _TIE), int(np.count_nonzero(used))
         self.wanted = min(max(2 * self.used, 64), len(self.movable) + self.used // 4 + 16, risk.columns)  # in a step
         self.needed = min(self.wanted, self.used + self.used // 8 + 16) * risk.spec.outputs  # variables, at the least
+        nonzeros = int(np.count_nonzero(state.w))
+        self.fewest = min(self.needed, nonzeros + nonzeros // 8 + 16)  # if a column need not bring all its classes
         if self.used > 0.9 * offered:  # nearly all that the last step was `offered` were taken
             most = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4, 4096)
             self.wanted = max(self.wanted, min(4 * self.used, most))
 
     def hardest(self, count: int) -> Array:
         """That many columns, in order."""
-        return np.sort(np.argpartition(-self.values, count - 1)[:count])
+        return _largest(self.values, count)
 
 
 class Damping:
@@ -60,13 +69,18 @@ class Damping:
         for share in (1e-7, 1e-5, 1e-3, 1e-1):
             yield share * self._first_sizes[places]
 
+    def ceiling(self, state: State) -> float:
+        """A gain that is far more than there is risk."""
+        return 3 * self.risk.excess(state) if self.risk.spec.has_tails else math.inf
+
     def is_needed(self, state: State, gain: float) -> bool:
-        """Whether a model promises far more gain than there is risk."""
-        return self.risk.spec.has_tails and not abs(gain) <= 3 * self.risk.excess(state)
+        """Whether a model promises more than the `ceiling`."""
+        return self.risk.spec.has_tails and not abs(gain) <= self.ceiling(state)
 
 
 class Lasso:
-    """For L1, while the columns in play number at most `most`."""
+    """For L1, while the variables in play number at most `most`. Once `Proximal` has been `tried`, it makes do with
+    only some classes of a column."""
 
     def __init__(self, risk: Risk, most: int, known: Floats | None = None, tried: bool = False) -> None:
         self.risk, self.most, self.sampler, self.tried = risk, most, Sampler(risk), tried
@@ -80,16 +94,16 @@ class Lasso:
         """`H`, if it holds at every point."""
         return self.H if self.risk.spec.loss == "squared" and self.exact else None
 
-    def _choose(self, state: State) -> tuple[Array, bool]:
-        """The nonzero columns and those with the steepest slopes, and whether that is all that could move."""
+    def _choose(self, state: State) -> Array:
+        """The nonzero columns and those with the steepest slopes."""
         risk = self.risk
         if risk.size <= 128:
-            return np.arange(risk.columns), True
+            return np.arange(risk.columns)
         pulls = Pulls(risk, state, len(self.columns))
         movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
         if self._lasting is not None and np.isin(movable, self.columns).all():
-            return self.columns, True
-        if pulls.needed > self.most:
+            return self.columns
+        if (pulls.fewest if self.tried else pulls.needed) > self.most:
             raise TooMany(most=self.most)
         if suits(risk) and risk.totals.stored <= FEW_VALUES and not self.tried and min(wanted, len(movable)) > 420:
             raise TooMany(400)  # sweeps of coordinate descent, which cost about what the Hessians would
@@ -103,21 +117,32 @@ class Lasso:
             wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
         if 0.75 * risk.columns < wanted and 2 * risk.columns < risk.totals.rows:  # whole rows are quicker to copy
             wanted = risk.columns
-        wanted = min(wanted, self.most // risk.spec.outputs)
+        room = self.most if self.tried else self.most // risk.spec.outputs
+        wanted = min(wanted, room)
         chosen = pulls.hardest(wanted)
         # On nearly degenerate problems, columns that were just dropped would come back at every other step.
-        if len(both := np.union1d(chosen, self.columns)) <= min(3 * wanted, self.most // risk.spec.outputs):
-            chosen = both
-        return chosen, len(movable) <= wanted
+        both = np.union1d(chosen, self.columns)
+        return both if len(both) <= min(3 * wanted, room) else chosen
 
     def _in_play(self, state: State, columns: Array) -> Array:
         """The places of these columns' variables. Of several classes, few usually come near to using a column."""
         risk, places = self.risk, self.risk.variables(columns)
-        if risk.spec.outputs <= 3 or len(places) <= 128:
+        room = self.most + risk.spec.outputs
+        if len(places) <= (room if risk.spec.outputs <= 3 else 128):
             return places
-        near = (state.w.take(places) != 0) | (abs(state.gradient.take(places)) > 0.7 * risk.spec.l1)
-        near |= (places % risk.shape[1] == risk.columns) | np.isin(places, self.places)
-        return places if 2 * near.sum() > len(places) else places[near]
+        kept = (state.w.take(places) != 0) | (places % risk.shape[1] == risk.columns)
+        pulls = np.where(kept, np.inf, abs(state.gradient.take(places)) / risk.spec.l1)
+        near = (pulls > 0.7) | np.isin(places, self.places)
+        if 2 * near.sum() <= len(places):
+            places, pulls = places[near], pulls[near]
+        return places if len(places) <= room else places[_largest(pulls, room)]
+
+    def _holds_all_that_may_move(self, state: State) -> bool:
+        if len(self.places) == self.risk.size:
+            return True
+        outside = abs(state.gradient)
+        outside.put(self.places, 0)
+        return bool(outside.max() <= _TIE * self.risk.spec.l1)
 
     def _hessian(self, state: State, columns: Array) -> Floats:
         """Make `H` that of these columns, in some order."""
@@ -143,23 +168,24 @@ class Lasso:
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk = self.risk
-        columns, complete = self._choose(state)
-        H = self._hessian(state, columns)
-        places = self.places
+        H = self._hessian(state, self._choose(state))
+        places, complete = self.places, self._holds_all_that_may_move(state)
         l1 = np.where(places % risk.shape[1] < risk.columns, risk.spec.l1, 0)
         start, gradient = state.w.ravel()[places], state.gradient.ravel()[places]
-        # A step that lacks some columns may be rough, if the extra nonzeros that this leaves are few beside the rows.
-        rough = 0 if complete or 4 * len(places) > risk.totals.rows else 1e-4
+        # A step that lacks some columns may be rough. Sweeps alone leave extra nonzeros, so they need rows to spare.
+        rough_sweep = 0 if complete or 4 * len(places) > risk.totals.rows else 1e-4
+        rough_round = 1e-7 if complete or len(places) <= 256 else 1e-2
+        ceiling = 1.01 * self.damping.ceiling(state)  # so that a solve that it stops is always damped
         for added in self.damping.rising(places):
             x, slopes = start.copy(), gradient.copy()
             damped = H if added is None else H + np.diag(added)
-            finished = _core.minimise_lasso(damped, l1, x, slopes, goal * 1e-5, rough) and added is None
+            finished = _core.minimise_lasso(damped, l1, x, slopes, goal * 1e-5, rough_sweep, rough_round, ceiling)
             gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
             if not self.damping.is_needed(state, gain):
                 break
         move, sizes = np.zeros(risk.size), np.zeros(risk.size)
         move[places], sizes[places] = x - start, H.diagonal()
-        anchor = (self.previous or state) if complete and finished else None
+        anchor = (self.previous or state) if complete and finished and added is None else None
         return Step(move.reshape(risk.shape), max(gain, 0), anchor, sizes)
 
     def learn(self, before: State, after: State, length: float) -> None:

@@ -29,14 +29,15 @@ type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a
 class Proximal:
     """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes.
 
-    It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds. It
-    raises that number if the solve cost more than a step of `Lasso` would.
+    It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds. A solve
+    that costs more than a step of `Lasso` would is cut short, and raises that number.
     """
 
     def __init__(self, risk: Risk, patience: float, most: int = 0) -> None:
         self.risk, self.patience, self.most, self.damping = risk, patience, most, Damping(risk)
         self.bound = 1.0  # on the Hessian's eigenvalues in that metric
         self.made = 0  # iterates in the last solve
+        self.longest = 1  # the most that it could have made
         self.sweeps = suits(risk)  # whether coordinate descent may serve, as it does until it crawls
         self.offered = math.inf  # the columns that it last had
         self.previous: State | None = None
@@ -100,7 +101,7 @@ class Proximal:
     ) -> tuple[Progress, bool]:
         """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
         excess, first, least = self.risk.excess(state), math.nan, math.inf
-        for made, at in enumerate(itertools.islice(series, 20_000)):
+        for made, at in enumerate(itertools.islice(series, self.longest + 1)):
             self.made, (w, gain, size, slopes) = made, at
             self.patience -= 1
             first, least = first if made else size, min(least, size)
@@ -117,10 +118,13 @@ class Proximal:
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, pulls = self.risk, Pulls(self.risk, state, self.offered)
-        if self.most < pulls.needed <= _LARGEST and self.made * risk.pass_cost() > 4 * risk.factor_cost(pulls.needed):
-            self.most = min(2 * pulls.needed, _LARGEST)
+        if self.made >= self.longest and pulls.fewest <= _LARGEST:
+            self.most = max(self.most, min(2 * pulls.fewest, _LARGEST))
+            raise TooSlow
         if self.patience < 0 or (pulls.needed <= self.most and self.made > 200):
             raise TooSlow
+        affordable = 4 * risk.factor_cost(pulls.fewest) / risk.pass_cost() if pulls.fewest <= _LARGEST else math.inf
+        self.longest = int(min(max(affordable, 1000), 20_000))
         at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees
         some, whole = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns, Diagonal(risk, state)
         columns, solver = self._solver(state, pulls.hardest(pulls.wanted) if some else np.arange(risk.columns))

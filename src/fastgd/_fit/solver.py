@@ -87,7 +87,7 @@ class _Descent:
         self.steps_on_plateau = self.polished = 0
         hinge = risk.spec.loss == "squared_hinge"
         self.next_leap = 0 if hinge and risk.spec.l2 and not risk.spec.l1 else math.inf
-        self.next_smoothing = (10 if risk.spec.l1 else 30) if hinge else math.inf
+        self.next_smoothing = 25 if hinge else math.inf
 
     def propose(self, goal: float, state: State | None = None) -> Step:
         try:
