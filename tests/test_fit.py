@@ -222,6 +222,16 @@ def test_a_wide_unscaled_sparse_table_is_solved_in_the_span_of_its_rows(loss, co
     assert_allclose(model.decision_function(X), dense.decision_function(X), atol=1e-3)
 
 
+def test_huber_converges_when_its_zone_is_a_billionth_of_the_residuals(rng):
+    for _ in range(25):
+        X = rng.normal(size=(60, 25))
+        y = 1e9 * (X.sum(axis=1) + rng.standard_t(3, 60))
+        model = fastgd.fit(X, y, loss="huber")
+        ones = np.vstack([X.T, np.ones(60)])
+        least = -scipy.optimize.linprog(-y / 1e9, A_eq=ones, b_eq=np.zeros(26), bounds=(-1, 1)).fun  # Σ|r|, by its dual
+        assert model.converged and model.risk == pytest.approx(1.35e9 * least / 60, rel=2e-8)
+
+
 def test_a_squared_hinge_of_zero_but_for_rounding_is_converged(rng):
     for _ in range(150):
         X, y = rng.normal(size=(18, 30)), np.arange(18) % 2

@@ -94,7 +94,8 @@ def search(risk: Risk, start: State, step: Step, noise: float) -> tuple[State, f
             share = low.slope / (low.slope - high.slope) if high.slope > low.slope else 0.5
             share = min(max(share, 0.1 if low.length or trial < 2 else 0.01), 0.9 if trial < 2 else 0.5)
             length = low.length + (high.length - low.length) * share
-        if bracketed and length * -first < noise * 1e-3:
+        # At a kink even a step that gains nothing is worth taking: it brings the row in the way into its zone.
+        if bracketed and length * -first < noise * 1e-3 and not risk.spec.kinked:
             break
     return best
 
