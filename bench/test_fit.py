@@ -236,6 +236,12 @@ def test_lasso_on_a_small_sparse_table(race):
     race_fit(race, "lasso", X, y, {"loss": "squared", "l1": 5e-4}, peers, 1)
 
 
+def test_wide_sparse_columns_of_many_scales(race):
+    X, y = table(300, 3000, layout="sparse")
+    X = sp.csr_array(X * np.logspace(-1, 3, 3000))
+    race_fit(race, "logistic, scales spanning 10⁴", X, y, {"loss": "logistic", "l2": 1e-3}, logistic_peers(X, 1e-3), 1)
+
+
 def test_l1_with_many_classes(race):
     X, y = documents(5000, 2000, 10)
     peers = solvers(sk.LogisticRegression, ["newton-cd", "saga"], l1_ratio=1, alpha=2)

@@ -73,7 +73,9 @@ class Objective:
             self.w, missing = _inputs.unwrap(w, "w")
             _inputs.refuse_missing(missing, "w")
         self.outputs = self._count_outputs(self.X.shape[1])
-        self.flat = np.array(as_float64(self.w, "w").ravel(), copy=in_place or None)
+        self.flat = as_float64(self.w, "w").ravel()
+        if in_place and np.may_share_memory(self.flat, self.w):
+            self.flat = self.flat.copy()
         if not math.isfinite(_core.inner(self.flat, self.flat)):
             check_finite(self.flat.reshape(self.w.shape), "w")
         kernel_name(loss, self.outputs)  # refuses a wrong loss before y is judged by it
