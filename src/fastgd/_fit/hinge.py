@@ -29,21 +29,20 @@ def smooth(risk: Risk, best: State, propose: Proposer) -> State:
 
     With L1 the problem is nearly a linear programme, and this is its path through the interior.
     """
-    w = best.w
+    state = best
     for power in range(1, 21):
+        risk.damping = 10.0**-power
+        state = risk.at(state.w)
         for _ in range(30):
-            risk.damping = 10.0**-power
-            step = propose(state := risk.at(w))
+            step = propose(state)
             found = search(risk, state, step, 0)
             state = found[0] if found else state
-            risk.damping, w = 0, state.w
-            sharp = risk.at(w)
+            sharp = risk.state(risk.passes.evaluate(state.w, 0))
             best = sharp if sharp.risk < best.risk else best
-            if not best.risk:
-                return best
             added = state.risk - sharp.risk
-            if not found or step.gain < added / 10:
+            if not (found and best.risk) or step.gain < added / 10:
                 break
-        if added < 1e-13 * best.risk:
+        if not best.risk or added < 1e-13 * best.risk:
             break
+    risk.damping = 0
     return best

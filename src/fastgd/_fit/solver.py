@@ -25,7 +25,6 @@ type Ending = Literal["converged", "separable", "unbounded", "stuck", "out of it
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
 type Watcher = Callable[[int, Callable[[], Floats], float], object]
 
-
 _VANISHED = 1e-16  # a gain, as a share of the risk
 
 

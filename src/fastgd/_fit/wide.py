@@ -119,8 +119,9 @@ def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch
 def _solve_in_span(rows: Rows, tol: float, max_iter: int, watch: Watcher | None, only: type[Newton] | None) -> Solution:
     spec, X = rows.spec, rows.X
     if isinstance(X, Sparse):
-        dense = np.zeros(X.shape, X.data.dtype)
-        dense[np.arange(len(dense)).repeat(np.diff(X.indptr)), X.indices] = X.data
+        import scipy.sparse
+
+        dense = scipy.sparse.csr_array((X.data, X.indices, X.indptr), X.shape).toarray()
         return _solve_in_span(Rows(spec, dense, rows.y, rows.weights, rows.offsets), tol, max_iter, watch, only)
     if rows.weights is not None and not rows.weights.all():
         rows.refuse_nonfinite()
