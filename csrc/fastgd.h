@@ -6,6 +6,7 @@
 #include "base/factorize.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/select.h"
 #include "base/sort.h"
 #include "base/sparse.h"
 #include "base/transpose.h"

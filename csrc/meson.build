@@ -17,7 +17,7 @@ endif
 
 core_sources = files(
   'base/arena.c', 'base/blas.c', 'base/convert.c', 'base/factorize.c', 'base/interrupt.c', 'base/pool.c',
-  'base/slices.c', 'base/sort.c', 'base/sparse.c', 'base/transpose.c', 'dispatch.c',
+  'base/select.c', 'base/slices.c', 'base/sort.c', 'base/sparse.c', 'base/transpose.c', 'dispatch.c',
 )
 # Each entry is [name, source, flags], and is compiled once per instruction set.
 kernel_units = []

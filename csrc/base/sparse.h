@@ -41,5 +41,13 @@ FG_INLINE int64_t fg_index(const fg_pattern *pattern, bool wide, int64_t entry)
     return (int64_t)index;
 }
 
+FG_INLINE void fg_put_index(void *array, bool wide, int64_t at, int64_t value)
+{
+    if (wide)
+        ((int64_t *)array)[at] = value;
+    else
+        ((int32_t *)array)[at] = (int32_t)value;
+}
+
 /* Finds the first malformed line, or -1, whether each line's indices rise, and whether any holds one twice. */
 fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, bool *sorted, bool *duplicates);

@@ -17,14 +17,6 @@ typedef struct {
     bool by_strips, moving;
 } job;
 
-FG_INLINE void put_index(void *array, bool wide, int64_t at, int64_t value)
-{
-    if (wide)
-        ((int64_t *)array)[at] = value;
-    else
-        ((int32_t *)array)[at] = (int32_t)value;
-}
-
 /* The first of some sorted entries whose index is at least `index`. */
 static int64_t first_from(const fg_pattern *pattern, fg_span entries, int64_t index)
 {
@@ -56,7 +48,8 @@ FG_INLINE void visit(const job *work, fg_slice slice, bool wide, int64_t size)
                 __builtin_prefetch((char *)to.indices + place * (wide ? 8 : 4) + 32, 1);
             }
             if (size) {
-                put_index(to.indices, wide, place, to.others ? (int64_t)fg_read_index(to.others, wide, entry) : line);
+                fg_put_index(to.indices, wide, place,
+                             to.others ? (int64_t)fg_read_index(to.others, wide, entry) : line);
                 memcpy(to.moved + place * size, to.values + entry * size, (size_t)size);
             }
         }
@@ -96,7 +89,7 @@ fg_status fg_transpose(const fg_pattern *pattern, bool sorted, const fg_transpos
     if (!status) {
         fg_counts_to_places(work.next, copies, pattern->width, pattern->width, starts);
         for (int64_t index = 0; index <= pattern->width; index++)
-            put_index(arrays->indptr, pattern->wide, index, starts[index]);
+            fg_put_index(arrays->indptr, pattern->wide, index, starts[index]);
         work.moving = true;
         status = fg_each_slice(&plan, workers, run_slice, &work);
     }

@@ -1,5 +1,4 @@
-/* LAPACK has both routines, but runs them on OpenBLAS's threads (see base/blas.h). These are the textbook blocked
- * forms. */
+/* LAPACK has this routine, but runs it on OpenBLAS's threads (see base/blas.h). This is the textbook blocked form. */
 #include "drivers/linear/cholesky.h"
 
 #include <math.h>
@@ -11,7 +10,6 @@
 #include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/linear/tiles.h"
-#include "kernels/linear/vectors.h"
 
 enum { PANEL = 64 };
 
@@ -144,52 +142,4 @@ fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance,
     *rank = k;
     fg_release(&arena);
     return status;
-}
-
-typedef struct {
-    const double *U;
-    double *B;
-    int64_t size, stride, count;
-    bool transposed;
-} triangular;
-
-/* One strip of B's columns: a panel of rows by substitution, after a product with the rows already solved. */
-static void solve_strip(void *context, int64_t strip, int worker)
-{
-    (void)worker;
-    const triangular *t = context;
-    double *B = t->B + strip * PANEL, *U = (double *)t->U;
-    int64_t width = fg_min(PANEL, t->count - strip * PANEL);
-    for (int64_t done = 0; done < t->size; done += PANEL / 4) {
-        int64_t rows = fg_min(PANEL / 4, t->size - done), top = t->transposed ? done : t->size - done - rows;
-        int64_t solved = t->transposed ? 0 : top + rows;
-        fg_operand part = {t->transposed ? U + top : U + top * t->stride + solved, t->stride, t->transposed};
-        fg_gemm(rows, width, done, -1, part, (fg_operand){B + solved * t->count, t->count, false},
-                (fg_operand){B + top * t->count, t->count, false});
-        for (int64_t step = 0; step < rows; step++) {
-            int64_t i = t->transposed ? top + step : top + rows - 1 - step;
-            for (int64_t j = t->transposed ? top : i + 1; j < (t->transposed ? i : top + rows); j++)
-                fg_vectors()->add(B + i * t->count, -U[t->transposed ? j * t->stride + i : i * t->stride + j],
-                                  B + j * t->count, width);
-            for (int64_t j = 0; j < width; j++)
-                B[i * t->count + j] /= U[i * t->stride + i];
-        }
-    }
-}
-
-fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B, int64_t count)
-{
-    if (count != 1) {
-        int64_t strips = fg_ceil_div(count, PANEL);
-        return fg_parallel_for(strips, fg_workers(strips), solve_strip,
-                               &(triangular){U, B, size, stride, count, transposed});
-    }
-    const fg_vector_kernels *vectors = fg_vectors();
-    for (int64_t i = 0; transposed && i < size; i++) {
-        B[i] /= U[i * stride + i];
-        vectors->add(B + i + 1, -B[i], U + i * stride + i + 1, size - i - 1);
-    }
-    for (int64_t i = size - 1; !transposed && i >= 0; i--)
-        B[i] = (B[i] - vectors->dot(U + i * stride + i + 1, B + i + 1, size - i - 1)) / U[i * stride + i];
-    return FG_OK;
 }

@@ -10,6 +10,3 @@
  * entry. Of the columns that are nearly the least explained, the one of highest `priority` goes first. */
 fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance, const double *priority, int64_t *order,
                       int64_t *rank);
-
-/* B ← U⁻¹·B or U⁻ᵀ·B, for an upper triangular U (size × size, rows `stride` apart) and B (size × count). */
-fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, bool transposed, double *B, int64_t count);

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/interrupt.h"
 #include "drivers/linear/cholesky.h"
+#include "drivers/linear/triangular.h"
 #include "kernels/linear/lazy.h"
 #include "kernels/linear/products.h"
 #include "kernels/linear/vectors.h"
@@ -116,7 +117,7 @@ static void append(const fg_lasso *p, face *f, int64_t j)
 {
     for (int64_t a = 0; a < f->count; a++)
         f->move[a] = p->H[j * p->size + f->members[a]];
-    fg_solve_triangular(f->U, f->count, f->stride, true, f->move, 1);
+    fg_solve_vector(f->U, f->count, f->stride, true, f->move);
     double left = LIFT * p->H[j * p->size + j] - fg_vectors()->dot(f->move, f->move, f->count);
     if (!(left > 0))
         return;
@@ -179,7 +180,9 @@ static fg_status open_face(const fg_lasso *p, face *f)
         f->values[a] = p->x[j];
         f->pull[a] = p->slopes[j] + copysign(p->l1[j], p->x[j]);
     }
-    return status ? status : fg_solve_triangular(f->U, f->count, f->stride, true, f->pull, 1);
+    if (!status)
+        fg_solve_vector(f->U, f->count, f->stride, true, f->pull);
+    return status;
 }
 
 static fg_status descend_face(const fg_lasso *p, face *f, ledger *l)
@@ -187,7 +190,7 @@ static fg_status descend_face(const fg_lasso *p, face *f, ledger *l)
     fg_status status = open_face(p, f);
     for (bool blocked = true; !status && blocked;) {
         memcpy(f->move, f->pull, (size_t)f->count * sizeof(double));
-        fg_solve_triangular(f->U, f->count, f->stride, false, f->move, 1);
+        fg_solve_vector(f->U, f->count, f->stride, false, f->move);
         double length = 1;
         int64_t first = -1;
         for (int64_t a = 0; a < f->count; a++)

@@ -115,10 +115,14 @@ static void run_slice(void *context, fg_slice slice, int worker)
                     !request->picks && !request->slopes;
     float *narrow_sums = work->narrow && gradient ? pass->narrow_sums + worker * (size + 32) : NULL;
     void *sums = narrow_sums ? (void *)narrow_sums : gradient;
+    /* With given slopes no margins bring a block into the cache, so it must be so low that its rows stream. */
+    bool streams = request->slopes && pass->stranded && problem->X.columns * (problem->X.single ? 4 : 8) >= 512 &&
+                   fg_beyond_cache(&problem->X);
+    int64_t block_rows = streams ? fg_min(pass->block_rows, 4) : pass->block_rows;
     void *owed = NULL; /* where the last block's slopes have yet to be added */
     for (int64_t done = 0, drained = 0; first + done < end;) {
         int64_t left = (done < 4 * gap ? 4 * gap : end - first) - done;
-        fg_block block = {first + done, fg_min(pass->block_rows, left), request->picks, 0};
+        fg_block block = {first + done, fg_min(block_rows, left), request->picks, 0};
         if (done < 4 * gap)
             block = (fg_block){first + done / 4, block.count / 4 * 4, NULL, gap};
         done += block.count;

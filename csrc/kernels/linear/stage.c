@@ -198,18 +198,27 @@ static void moments(const fg_matrix *given, int64_t begin, int64_t end, const do
         BY_STORAGE(&X, moments_by_rows, &X, begin, end, weights, first, second);
         return;
     }
-    for (int64_t j = 0; j < X.columns; j++) {
-        const stored *x = (const stored *)X.values + j * X.stride + begin;
-        vdouble sums = {0}, squares = {0};
+    for (int64_t gap = fg_ceil_div(X.columns, 4), j = 0; j < gap; j++) { /* four strands; the last column may repeat */
+        const stored *x[4];
+        vdouble shift[4], sums[4] = {{0}}, squares[4] = {{0}};
+        FG_UNROLLED (int strand = 0; strand < 4; strand++) {
+            int64_t column = fg_min(j + strand * gap, X.columns - 1);
+            x[strand] = (const stored *)X.values + column * X.stride + begin;
+            shift[strand] = vsplat(or_else(X.shift, column, 0));
+        }
         FG_EACH_VECTOR(i, lanes, end - begin, {
-            vdouble v = vread_some(x + i, lanes) - or_else(X.shift, j, 0);
-            vdouble weighted =
-                weights ? v * vload_some(weights + begin + i, lanes) : (vdouble)((vmask)v & vfirst_bytes(8 * lanes));
-            sums += weighted;
-            squares += weighted * v;
+            vdouble h = weights ? vload_some(weights + begin + i, lanes)
+                                : (vdouble)((vmask)vsplat(1) & vfirst_bytes(8 * lanes));
+            FG_UNROLLED (int strand = 0; strand < 4; strand++) {
+                vdouble v = vread_some(x[strand] + i, lanes) - shift[strand], weighted = v * h;
+                sums[strand] += weighted;
+                squares[strand] += weighted * v;
+            }
         });
-        first[j] += vsum(sums);
-        second[j] += vsum(squares);
+        for (int64_t strand = 0, column = j; column < X.columns; strand++, column += gap) {
+            first[column] += vsum(sums[strand]);
+            second[column] += vsum(squares[strand]);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ cdef extern from "fastgd.h" nogil:
                           int64_t *order, int64_t *rank)
     fg_status fg_solve_triangular(const double *U, int64_t size, int64_t stride, c_bool transposed, double *B,
                                   int64_t count)
+    fg_status fg_solve_factored(const double *U, int64_t size, int64_t stride, double *vectors, int64_t count)
     fg_status fg_reflect(double *A, int64_t rows, int64_t columns, int64_t *order, double *diagonal)
 
     ctypedef struct fg_lasso:
@@ -79,20 +80,24 @@ def solve_triangular(const double[:, ::1] U not None, double[:, ::1] B not None,
     check(status)
 
 
-def solve_factored(const double[:, ::1] U not None, const int64_t[::1] kept not None, g):
-    cdef int64_t i, rank = kept.shape[0]
-    cdef cnp.ndarray given = doubles(g), result = np.zeros(g.shape), room = np.empty(rank)
+def solve_factored(const double[:, ::1] U not None, const int64_t[::1] kept not None, g, int64_t count=1):
+    cdef int64_t i, v, rank = kept.shape[0]
+    cdef cnp.ndarray given = doubles(g), result = np.zeros(g.shape), room = np.empty(count * rank)
+    cdef int64_t size = cnp.PyArray_SIZE(given) // max(count, 1)
     cdef double *part = data_of(room)
+    cdef fg_status status
     require_length(min(U.shape[0], U.shape[1], rank), rank)
     for i in range(rank):
-        if not 0 <= kept[i] < cnp.PyArray_SIZE(given):
+        if not 0 <= kept[i] < size:
             raise IndexError(f"there is no variable {kept[i]}")
-        part[i] = data_of(given)[kept[i]]
+        for v in range(count):
+            part[v * rank + i] = data_of(given)[v * size + kept[i]]
     with nogil:
-        fg_solve_triangular(&U[0, 0], rank, U.shape[1], True, part, 1)
-        fg_solve_triangular(&U[0, 0], rank, U.shape[1], False, part, 1)
-    for i in range(rank):
-        data_of(result)[kept[i]] = part[i]
+        status = fg_solve_factored(&U[0, 0], rank, U.shape[1], part, count)
+    check(status)
+    for v in range(count):
+        for i in range(rank):
+            data_of(result)[v * size + kept[i]] = part[v * rank + i]
     return result
 
 

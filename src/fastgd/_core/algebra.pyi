@@ -7,8 +7,8 @@ def cholesky(A: Floats, tolerance: float, priority: Floats | None = None) -> tup
 def solve_triangular(U: Floats, B: Floats, transposed: bool) -> None:
     """Solve in place with the upper triangle of U's leading len(B) rows and columns."""
 
-def solve_factored(U: Floats, kept: Array, g: Floats) -> Floats:
-    """(UᵀU)⁻¹·g in the `kept` variables of a flat `g`, and 0 in the others."""
+def solve_factored(U: Floats, kept: Array, g: Floats, count: int = 1) -> Floats:
+    """(UᵀU)⁻¹·g in the `kept` variables, and 0 in the others, where a flat `g` holds `count` vectors."""
 
 def reflect(A: Floats) -> tuple[Array, Floats]:
     """`fg_reflect`, in place. Returns the order of the rows, and the diagonal."""

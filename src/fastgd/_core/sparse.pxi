@@ -21,6 +21,16 @@ cdef extern from "fastgd.h" nogil:
         char *moved
         const void *others
 
+    ctypedef struct fg_selection:
+        const char *values
+        c_bool single
+        const int64_t *places
+        void *indices
+        void *indptr
+        char *taken
+        int64_t room
+
+    fg_status fg_select(const fg_pattern *pattern, const fg_selection *arrays)
     fg_status fg_transpose(const fg_pattern *pattern, c_bool rising, const fg_transposition *arrays)
     fg_status fg_inspect_pattern(const fg_pattern *pattern, int64_t *bad_line, c_bool *rising, c_bool *duplicates)
 
@@ -73,3 +83,23 @@ def transpose_sparse(data, indices, indptr, int64_t width, bint rising, bint coo
         status = fg_transpose(&pattern, rising, &arrays)
     check(status)
     return moved, new_indices, new_indptr
+
+
+def select_sparse(data, indices, indptr, const int64_t[::1] places not None, int64_t count):
+    cdef fg_pattern pattern, result
+    cdef fg_status status
+    taken, new_indices = np.empty(count + 1, data.dtype), np.empty(count + 1, indices.dtype)
+    new_indptr = np.empty_like(indptr)
+    cdef const unsigned char[::1] source = data.view(np.uint8)
+    cdef unsigned char[::1] target = taken.view(np.uint8)
+    require_length(len(data), len(indices))
+    view_pattern(&pattern, indices, indptr, places.shape[0])
+    view_pattern(&result, new_indices, new_indptr, pattern.width)
+    cdef fg_selection arrays = fg_selection(
+        values=<const char *>&source[0], single=data.itemsize == 4, places=&places[0], indices=<void *>result.indices,
+        indptr=<void *>result.indptr, taken=<char *>&target[0], room=count,
+    )
+    with nogil:
+        status = fg_select(&pattern, &arrays)
+    check(status)
+    return taken[:new_indptr[pattern.lines]], new_indices[:new_indptr[pattern.lines]], new_indptr

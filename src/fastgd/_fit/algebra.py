@@ -41,13 +41,7 @@ class Cholesky:
 
     def solve_rows(self, G: Floats) -> Floats:
         """`solve` for each row."""
-        if len(G) <= (7 if self.rank > 200 else 3):
-            return np.array([self.solve(g) for g in G])
-        part, result = np.ascontiguousarray(G.T[self.kept]), np.zeros(G.shape)
-        for transposed in (True, False):
-            _core.solve_triangular(self.upper, part, transposed)
-        result[:, self.kept] = part.T
-        return result
+        return _core.solve_factored(self.upper, self.kept, G, len(G))
 
     def whitening(self) -> Floats:
         """Rows t, one per kept variable, with tᵀHt = 1 for each and 0 between any two."""

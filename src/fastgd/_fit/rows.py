@@ -25,17 +25,6 @@ def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
     return Sparse(X.data[entries], X.indices[entries], indptr, (len(rows), X.shape[1]))
 
 
-def take_columns(X: Array | Sparse, columns: Array) -> Array | Sparse:
-    """A copy of some columns."""
-    if not isinstance(X, Sparse):
-        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]
-    places = np.full(X.shape[1], -1, X.indices.dtype)
-    places[columns] = np.arange(len(columns))
-    entries = np.flatnonzero((places >= 0)[X.indices])
-    indptr = entries.searchsorted(X.indptr).astype(X.indptr.dtype)
-    return Sparse(X.data[entries], places[X.indices[entries]], indptr, (X.shape[0], len(columns)))
-
-
 def stack_rows(parts: list[Rows]) -> Rows:
     """The rows of them all."""
     tables = [part.X for part in parts]
@@ -116,7 +105,13 @@ class Rows:
         count = self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)
         if count > max(self.totals.stored / 3, FEW_VALUES):
             return None
-        part = Rows(self.spec, take_columns(X, columns), self.y, self.weights, self.offsets)
+        if isinstance(X, Sparse):
+            places = np.full(self.columns, -1)
+            places[columns] = np.arange(len(columns))
+            X = Sparse(*_core.select_sparse(X.data, X.indices, X.indptr, places, count), (len(self.y), len(columns)))
+        else:
+            X = X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]
+        part = Rows(self.spec, X, self.y, self.weights, self.offsets)
         part.centre = self.centre and self.centre._replace(values=self.centre.values[columns])
         return part
 

@@ -25,7 +25,8 @@ static const fg_method *matrix_for(const fg_problem *problem, bool coordinates, 
 {
     const fg_matrix *X = &problem->X;
     double rows = (double)X->rows, width = (double)fg_width(problem), length = (double)fg_row_length(X);
-    double side = fmin(rows, width), per_pass = problem->narrow ? 8 : 16;
+    /* A step is dearer where even w is too long for the L2 cache. */
+    double side = fmin(rows, width), per_pass = width > 1 << 16 ? 24 : problem->narrow ? 8 : 16;
     *cost = 1.5 + (fg_is_sparse(X) ? fmin(length / 3, side * side / length / 80) : side / per_pass);
     /* The matrix is small beside X, or no larger than 4 MB and still quicker to read than X. */
     if (side * side > fmax(rows * length / 8, fmin(rows * length / 2, 1 << 19)) || X->layout == FG_SPARSE_COLUMNS)
