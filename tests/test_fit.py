@@ -131,8 +131,6 @@ def test_coordinate_descent_reaches_the_exact_solver(loss, intercept, rng, monke
     exact = fastgd.fit(table, y, **objective)
     monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, failed: Proximal(risk, np.inf))
     monkeypatch.delattr(Proximal, "_accelerated")
-    for module in ("proximal", "relaxation"):
-        monkeypatch.setattr(f"fastgd._fit.{module}.MOST_SWEEPS", 20_000)
     model = fastgd.fit(table, y, **objective)
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
     assert_allclose(model.coef, exact.coef, atol=1e-3)
@@ -165,6 +163,20 @@ def test_coordinate_descent_gives_way_when_it_crawls(most, largest, rng, monkeyp
     model = fastgd.fit(table, y, l1=1e-6, init=np.zeros(30))
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
     assert isinstance(methods[-1], Lasso) if most else not methods[-1].sweeps
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("flaw", ["twins", "a signal in the difference of two large columns"])
+def test_small_proximal_steps_are_not_taken_for_convergence(flaw, form, rng, monkeypatch):
+    X, noise = rng.random((300, 60)) * (rng.random((300, 60)) < 0.05), rng.normal(size=300)
+    y, large = 2 * X @ rng.normal(size=60) + noise, rng.normal(0, 1e5, 300)
+    X = np.c_[X, X * rng.normal(1, 3e-7, X.shape)] if flaw == "twins" else np.c_[X, large, large + noise / 10]
+    exact = fastgd.fit(X, y, l1=3e-3)
+    monkeypatch.setattr(
+        "fastgd._fit.choice._lasso", lambda risk, failed: Lasso(risk, 999) if failed else Proximal(risk, np.inf)
+    )
+    model = fastgd.fit(form(X), y, l1=3e-3, init=np.zeros(X.shape[1]))
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
 
 
 @pytest.mark.parametrize("classes", [3, 6])

@@ -12,8 +12,11 @@ typedef struct {
     double *x, *slopes, *image; /* x, g + l2·d and A·d */
     double level;               /* means·d */
     double gain;                /* how far the function has fallen */
+    /* The momentum. The two arrays start as copies of x and image, and the rest as 0. */
+    double *last_x, *last_image, last_level, last_gain;
+    int64_t made, streak;
 } fg_relaxation;
 
-/* Moves each variable in turn to its minimum, or `stretch` times as far if that keeps its sign. Any stretch from 1 to
- * below 2 descends. Returns the sum of the moves' squares, each times its curvature. */
-double fg_relax(fg_relaxation *problem, double stretch);
+/* One sweep, which never raises the function. Later ones start from beyond the last point, by Nesterov's momentum.
+ * Returns the sum of the moves' squares, each times its curvature. */
+double fg_relax(fg_relaxation *problem);

@@ -32,9 +32,11 @@ cdef extern from "fastgd.h" nogil:
         double *x
         double *slopes
         double *image
-        double level, gain
+        double *last_x
+        double *last_image
+        double gain
 
-    double fg_relax(fg_relaxation *problem, double stretch)
+    double fg_relax(fg_relaxation *problem)
 
 cdef bint blas_loaded = False
 
@@ -137,16 +139,17 @@ cdef class Relaxation:
     def __init__(self, A, means not None, sizes not None, double total, l2 not None, double l1,
                  double[::1] x not None, double[::1] slopes not None, double[::1] image not None):
         cdef fg_relaxation *p = &self.problem
-        self.arrays = A, means, sizes, l2, x, slopes, image
+        last_x, last_image = np.array(x), np.array(image)
+        self.arrays = A, means, sizes, l2, x, slopes, image, last_x, last_image
         view_pattern(&p.pattern, A.indices, A.indptr, A.shape[0])
         p.values = optional(A.data, p.pattern.stored)
         p.means, p.sizes = optional(means, p.pattern.lines), optional(sizes, p.pattern.lines)
         p.x, p.slopes = <double *>optional(x, p.pattern.lines), <double *>optional(slopes, p.pattern.lines)
         p.image, p.l2 = <double *>optional(image, p.pattern.width), optional(l2, p.pattern.lines)
-        p.total, p.l1 = total, l1
+        p.total, p.l1, p.last_x, p.last_image = total, l1, data_of(last_x), data_of(last_image)
 
-    def sweep(self, double stretch):
+    def sweep(self):
         cdef double left
         with nogil:
-            left = fg_relax(&self.problem, stretch)
+            left = fg_relax(&self.problem)
         return left, self.problem.gain

@@ -40,5 +40,5 @@ class Relaxation:
         slopes: Floats,
         image: Floats,
     ) -> None: ...
-    def sweep(self, stretch: float) -> tuple[float, float]:
+    def sweep(self) -> tuple[float, float]:
         """What `fg_relax` returns, and the gain so far."""

@@ -7,16 +7,19 @@ import numpy as np
 
 from .._core import inner, precondition
 from .._types import Array, Floats
+from .passes import Passes
 from .risk import Risk, State
 
 
 class Diagonal:
     """The inverse of the Hessian's diagonal, for columns centred on their means."""
 
-    def __init__(self, risk: Risk, state: State) -> None:
-        self.columns, self.intercept, self.outputs = risk.columns, risk.spec.intercept, risk.spec.outputs
+    def __init__(self, risk: Risk, state: State, part: Passes | None = None) -> None:
+        """For the risk's columns, or for those of which `part` is a copy."""
+        passes = part or risk.passes
+        self.columns, self.intercept, self.outputs = passes.columns, risk.spec.intercept, risk.spec.outputs
         self.l2, self.sparse = risk.spec.l2, risk.totals.sparse
-        total, first, second = risk.passes.moments(state.point) / risk.totals.weight
+        total, first, second = passes.moments(state.point) / risk.totals.weight
         if not math.isfinite(second.sum()):
             risk.refuse_overflow()
         self.total = max(float(total[0]), 1e-300)
@@ -48,11 +51,11 @@ class Diagonal:
         alike = not self.sparse and self.sizes.max() * common < 20
         return np.full(self.columns, common) if alike else self.inverse.clip(max=common)
 
-    def within(self, columns: Array, added: Floats | None) -> Diagonal:
+    def within(self, columns: Array | slice, added: Floats | None) -> Diagonal:
         """For these columns alone, with `added` on their sizes."""
         part = copy.copy(self)
-        part.columns, part.squares, part.means = len(columns), self.squares[columns], self.means[columns]
-        part.added = added
+        part.squares, part.means = self.squares[columns], self.means[columns]
+        part.columns, part.added = len(part.means), added
         part._set_sizes(self.sizes[columns] if added is None else self.sizes[columns] + added)
         return part
 

@@ -11,8 +11,7 @@ from .._core import inner
 from .._types import Array, Floats
 from .diagonal import Diagonal
 from .hessian import Sampler
-from .passes import FEW_VALUES
-from .relaxation import suits
+from .relaxation import suits, sweeps_per_step
 from .risk import Risk, State
 from .search import Step
 
@@ -46,6 +45,10 @@ class Pulls:
         if self.used > 0.9 * offered:  # nearly all that the last step was `offered` were taken
             most = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4, 4096)
             self.wanted = max(self.wanted, min(4 * self.used, most))
+
+    def are_all_in(self, columns: Array) -> bool:
+        """Whether no other column may move."""
+        return int(np.count_nonzero(self.values[columns] > _TIE)) == len(self.movable)
 
     def hardest(self, count: int) -> Array:
         """That many columns, in order."""
@@ -101,19 +104,20 @@ class Lasso:
             return np.arange(risk.columns)
         pulls = Pulls(risk, state, len(self.columns))
         movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
-        if self._lasting is not None and np.isin(movable, self.columns).all():
+        if self._lasting is not None and pulls.are_all_in(self.columns):
             return self.columns
         if (pulls.fewest if self.tried else pulls.needed) > self.most:
             raise TooMany(most=self.most)
-        if suits(risk) and risk.totals.stored <= FEW_VALUES and not self.tried and min(wanted, len(movable)) > 420:
-            raise TooMany(400)  # sweeps of coordinate descent, which cost about what the Hessians would
+        many = not self.tried and min(wanted, len(movable)) > 200
+        if many and suits(risk) and sweeps_per_step(risk, pulls.hardest(wanted)) > 20:
+            raise TooMany(most=self.most)
         multiplying = count > 0.75 * len(self.columns) > 0
         if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):
             passes = risk.newton_passes(self.sampler.rows_for(len(movable) + 1), len(movable) + 1)
             # Even on independent columns, proximal gradients need about 80 / log(rows / columns) passes.
             square = risk.spec.loss == "squared" and passes * math.log(risk.totals.rows / (len(movable) + 1)) < 60
             if passes > 24 and not square:
-                raise TooMany(passes)
+                raise TooMany(passes, self.most * suits(risk))
             wanted = risk.columns if passes > 24 and len(movable) > 0.7 * risk.columns else wanted
         if 0.75 * risk.columns < wanted and 2 * risk.columns < risk.totals.rows:  # whole rows are quicker to copy
             wanted = risk.columns
@@ -175,11 +179,12 @@ class Lasso:
         # A step that lacks some columns may be rough. Sweeps alone leave extra nonzeros, so they need rows to spare.
         rough_sweep = 0 if complete or 4 * len(places) > risk.totals.rows else 1e-4
         rough_round = 1e-7 if complete or len(places) <= 256 else 1e-2
+        negligible = max(goal * 1e-5, 1e-15 * risk.excess(state))  # or rounds of rounding would never finish
         ceiling = 1.01 * self.damping.ceiling(state)  # so that a solve that it stops is always damped
         for added in self.damping.rising(places):
             x, slopes = start.copy(), gradient.copy()
             damped = H if added is None else H + np.diag(added)
-            finished = _core.minimise_lasso(damped, l1, x, slopes, goal * 1e-5, rough_sweep, rough_round, ceiling)
+            finished = _core.minimise_lasso(damped, l1, x, slopes, negligible, rough_sweep, rough_round, ceiling)
             gain = -inner(x - start, gradient + slopes) / 2 - inner(l1, abs(x) - abs(start))
             if not self.damping.is_needed(state, gain):
                 break

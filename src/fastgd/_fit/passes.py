@@ -9,8 +9,6 @@ from .._types import Array, Floats
 if TYPE_CHECKING:
     from .rows import Rows
 
-FEW_VALUES = 2**18  # of X, which make a few MB
-
 
 class Spec(NamedTuple):
     """The objective, apart from the data. `loss` is the core's name for it."""
@@ -89,6 +87,10 @@ class Passes(Protocol):
     def totals(self) -> Totals:
         """See `Totals`."""
 
+    @property
+    def most_copied(self) -> float:
+        """The most values that `narrowed` will copy: a few MB, or few beside X."""
+
     def sample(self, count: int) -> Rows:
         """About `count` rows of positive weight, spread over the table."""
 
@@ -96,7 +98,7 @@ class Passes(Protocol):
         """Up to `count` rows that can be had in memory without much copying."""
 
     def narrowed(self, columns: Array) -> Rows | None:
-        """A copy of these columns, centred alike, if that is a few MB or small beside X, and can share its points."""
+        """A copy of these columns, centred alike and able to share its points, unless they hold too many values."""
 
     def stored_in(self, columns: Array) -> Array:
         """How many rows store a value in each of these sparse columns."""

@@ -17,8 +17,9 @@ from .._types import Array, Floats
 from .diagonal import Diagonal
 from .krylov import Operator
 from .lasso import Damping, Pulls
-from .relaxation import MOST_SWEEPS, Progress, relaxed, suits
+from .relaxation import MOST_SWEEPS, Progress, relaxed, suits, sweeps_per_step
 from .risk import Risk, State
+from .rows import Rows
 from .search import Step, TooSlow, hopeless
 
 _LARGEST = 4096  # the side of the largest matrix to give way to
@@ -27,7 +28,8 @@ type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a
 
 
 class Proximal:
-    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes.
+    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes. Coordinate
+    descent is on trial for each step that `Lasso` could take instead.
 
     It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds. A solve
     that costs more than a step of `Lasso` would is cut short, and raises that number.
@@ -41,6 +43,8 @@ class Proximal:
         self.sweeps = suits(risk)  # whether coordinate descent may serve, as it does until it crawls
         self.offered = math.inf  # the columns that it last had
         self.previous: State | None = None
+        self.columns: Array = np.arange(0)  # in play
+        self.part: Rows | None = None  # a copy of them
 
     def _advance(self, diagonal: Diagonal, w: Floats, slopes: Floats) -> Floats:
         """One proximal step from `w`."""
@@ -54,12 +58,13 @@ class Proximal:
             row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
         return result
 
-    def _proven(self, coefficients: Floats, slopes: Floats, share: float) -> bool:
-        """Whether at most this `share` of the risk is left to gain. The least subgradient times |w|₁ bounds that gain,
-        and l1·|w|₁ is less than the risk."""
-        l1 = self.risk.spec.l1
-        least = np.where(coefficients == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients)))
-        return bool(least.max() <= share * l1)
+    def _proven(self, coefficients: Floats, slopes: Floats, share: float, excess: float) -> bool:
+        """Whether at most this `share` of the risk is left to gain. The least subgradient bounds that gain, with L2 or
+        with |w|₁. The optimum's |w|₁ is at most risk / l1, and is taken to be no less than a tenth of that."""
+        l1, l2 = self.risk.spec.l1, self.risk.spec.l2
+        least = np.where(coefficients == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients))).clip(0)
+        norm = max(float(abs(coefficients).sum()), excess / l1 / 10)
+        return bool(least.max() * norm <= share * excess or inner(least, least) <= 2 * l2 * share * excess)
 
     def _accelerated(
         self, state: State, multiply: Operator, diagonal: Diagonal, start: Floats, gradient: Floats
@@ -85,59 +90,81 @@ class Proximal:
             ahead, slopes_ahead = new + carried * (new - w), new_slopes + carried * (new_slopes - slopes)
             w, slopes = new, new_slopes
 
-    def _solver(self, state: State, columns: Array) -> tuple[Array, Solver]:
-        """The columns in the order that suits a way to minimise the model, and that way."""
-        risk = self.risk
-        self.sweeps &= self.made < MOST_SWEEPS - 1
-        if self.sweeps:
-            by_length = columns[np.argsort(-risk.passes.stored_in(columns), kind="stable")]  # so loops are predicted
+    def _choose(self, pulls: Pulls, some: bool) -> None:
+        """Put columns in play, with a copy of them if that pays. The last ones are kept while they will do."""
+        risk, count = self.risk, pulls.wanted if some else self.risk.columns
+        if self.part and len(self.columns) <= 1.5 * count and pulls.are_all_in(self.columns):
+            return
+        self.part, self.columns = None, pulls.hardest(count) if some else np.arange(count)
+        if self.sweeps:  # by length, so that loops are predicted
+            by_length = self.columns[np.argsort(-risk.passes.stored_in(self.columns), kind="stable")]
             if part := risk.passes.narrowed(by_length):
-                self.offered = len(columns)
-                return by_length, partial(relaxed, part.hessian_root(state.point), risk.spec.l1)
-        return columns, partial(self._accelerated, state, risk.hessian_in(state, columns))
+                self.part, self.columns = part, by_length
+        elif some:
+            self.part = risk.passes.narrowed(self.columns)
+
+    def _solver(self, state: State) -> Solver:
+        """A way to minimise the model on the columns in play."""
+        if self.sweeps and self.part:
+            self.offered = len(self.columns)
+            return partial(relaxed, self.part.hessian_root(state.point), self.risk.spec.l1)
+        return partial(self._accelerated, state, self.risk.hessian_in(state, self.columns, self.part))
 
     def _follow(
         self, series: Iterator[Progress], diagonal: Diagonal, state: State, goal: float, rough: bool
     ) -> tuple[Progress, bool]:
         """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
         excess, first, least = self.risk.excess(state), math.nan, math.inf
+        on_trial, unproven = self.patience < math.inf, math.inf  # the size at the last failed proof
         for made, at in enumerate(itertools.islice(series, self.longest + 1)):
             self.made, (w, gain, size, slopes) = made, at
             self.patience -= 1
             first, least = first if made else size, min(least, size)
             enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
             finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
-            if finished and size > enough and self.patience < math.inf:
-                finished = self._proven(w[:, : diagonal.columns], slopes(), goal / excess)
+            # Nearly equal columns hide their gain from small steps, but not from the slopes.
+            if finished and size > enough and (on_trial or (gain <= goal and size > 1e-27 * excess)):
+                finished, share = False, max(goal / excess, 1e-10)
+                if size <= unproven / 2:
+                    finished, unproven = self._proven(w[:, : diagonal.columns], slopes(), share, excess), size
             if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
                 self.patience = -1
             if finished or self.patience < 0 or self.damping.is_needed(state, gain):
                 break
         return at, finished
 
+    def _give_way_if_slow(self, pulls: Pulls) -> None:
+        if cut_short := self.made >= self.longest and pulls.fewest <= _LARGEST:
+            self.most = max(self.most, min(2 * pulls.fewest, _LARGEST))
+        if cut_short or self.patience < 0 or (pulls.needed <= self.most and self.made > 200):
+            raise TooSlow
+
     def propose(self, state: State, goal: float) -> Step:
         """See `Method`."""
         risk, pulls = self.risk, Pulls(self.risk, state, self.offered)
-        if self.made >= self.longest and pulls.fewest <= _LARGEST:
-            self.most = max(self.most, min(2 * pulls.fewest, _LARGEST))
-            raise TooSlow
-        if self.patience < 0 or (pulls.needed <= self.most and self.made > 200):
-            raise TooSlow
+        self._give_way_if_slow(pulls)
         affordable = 4 * risk.factor_cost(pulls.fewest) / risk.pass_cost() if pulls.fewest <= _LARGEST else math.inf
         self.longest = int(min(max(affordable, 1000), 20_000))
         at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees
-        some, whole = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns, Diagonal(risk, state)
-        columns, solver = self._solver(state, pulls.hardest(pulls.wanted) if some else np.arange(risk.columns))
+        some = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns
+        self.sweeps &= self.made < MOST_SWEEPS - 1
+        self._choose(pulls, some)
+        if self.sweeps and self.part:
+            self.patience = 1.5 * sweeps_per_step(risk, self.columns) if pulls.needed <= self.most else math.inf
+        columns, solver = self.columns, self._solver(state)
+        plain = Diagonal(risk, state, self.part) if self.part else Diagonal(risk, state).within(columns, None)
         places, rough = risk.variables(columns), some or risk.spec.loss != "squared"
         start, gradient = (array.take(places).reshape(len(array), -1) for array in (state.w, state.gradient))
         for added in self.damping.rising(columns):
-            diagonal = whole.within(columns, added)
+            diagonal = plain if added is None else plain.within(slice(None), added)
             at, finished = self._follow(solver(diagonal, start, gradient), diagonal, state, goal, rough)
             if not self.damping.is_needed(state, at.gain):
                 break
-        move, trusted = np.zeros(risk.shape), finished and added is None and len(pulls.movable) <= len(columns)
+        move, sizes = np.zeros(risk.shape), np.zeros(risk.size)
         move.put(places, at.w - start)
-        return Step(move, max(at.gain, 0), (self.previous or state) if trusted else None, whole.flat_sizes())
+        sizes[places] = plain.flat_sizes()
+        trusted = finished and added is None and pulls.are_all_in(columns)
+        return Step(move, max(at.gain, 0), (self.previous or state) if trusted else None, sizes)
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core import Problem, Relaxation, inner
 from .._inputs import Sparse
-from .._types import Floats
+from .._types import Array, Floats
 from .diagonal import Diagonal
 from .risk import Risk
 
-MOST_SWEEPS = 1000  # a problem that needs more is so ill-conditioned that momentum does better
+MOST_SWEEPS = 3000  # strongly correlated columns defeat its momentum, but not that of proximal gradients
 
 
 class Progress(NamedTuple):
@@ -25,7 +25,14 @@ class Progress(NamedTuple):
 
 def suits(risk: Risk) -> bool:
     """Whether the problem is of the kind that coordinate descent takes."""
-    return risk.totals.sparse and risk.spec.outputs == 1
+    return risk.totals.sparse and risk.spec.outputs == 1 and risk.passes.most_copied > 0
+
+
+def sweeps_per_step(risk: Risk, columns: Array) -> float:
+    """How many sweeps of these columns cost as much as a step with their Hessian; or 0 if they cannot be copied."""
+    entries, width = risk.passes.stored_in(columns).sum(), len(columns)
+    step = risk.totals.rows * risk.gram_cost(width) + 2 * risk.factor_cost(width)
+    return step / (15_000 + 10 * width + 2 * entries) if entries <= risk.passes.most_copied else 0
 
 
 def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient: Floats) -> Iterator[Progress]:
@@ -45,9 +52,8 @@ def relaxed(root: Sparse, l1: float, diagonal: Diagonal, start: Floats, gradient
         result: Floats = pulls.T + slopes - diagonal.total * inner(x - start[0, :columns], means) * means
         return result
 
-    for made in range(MOST_SWEEPS):
-        # The longer a solve lasts, the flatter is what remains, and the more a move beyond each minimum helps.
-        size, gain = core.sweep(1 + 0.7 * made / (made + 12))
+    for _ in range(MOST_SWEEPS):
+        size, gain = core.sweep()
         if intercept:
             w[0, -1] = start[0, -1] + lift - inner(x - start[0, :-1], means)
         yield Progress(w, gain - lift * gradient[0, -1] / 2, size, all_slopes)

@@ -233,11 +233,11 @@ class Risk:
         penalise_sums(product, v, self.columns, self.totals.weight, self.spec.l2)
         return product
 
-    def hessian_in(self, state: State, columns: Array) -> Callable[[Floats], Floats]:
-        """`multiply`, for vectors that hold only these columns and the intercept."""
-        if len(columns) == self.columns:
+    def hessian_in(self, state: State, columns: Array, part: Passes | None) -> Callable[[Floats], Floats]:
+        """`multiply`, for vectors that hold only these columns and the intercept. `part` is a copy of them."""
+        if len(columns) == self.columns and not part:
             return partial(self.multiply, state)
-        part, places, whole = self.passes.narrowed(columns), self.variables(columns), np.zeros(self.shape)
+        places, whole = self.variables(columns), np.zeros(self.shape)
 
         def multiply(v: Floats) -> Floats:
             if part:

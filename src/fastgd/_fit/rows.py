@@ -10,8 +10,10 @@ from .. import _core, _inputs
 from .._core import inner, mix
 from .._inputs import Sparse
 from .._types import Array, Floats
-from .passes import FEW_VALUES, Centre, Point, Spec, Totals
+from .passes import Centre, Point, Spec, Totals
 from .softmax import softmax_hessian
+
+_FEW_VALUES = 2**18  # of X, which make a few MB
 
 
 def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
@@ -99,11 +101,16 @@ class Rows:
         weights, offsets = (None if array is None else array[rows] for array in (self.weights, self.offsets))
         return Rows(self.spec, X, self.y[rows], weights, offsets)
 
+    @property
+    def most_copied(self) -> float:
+        """See `Passes`."""
+        return max(self.totals.stored / 3, _FEW_VALUES)
+
     def narrowed(self, columns: Array) -> Rows | None:
         """See `Passes`."""
         X = self.X
         count = self.stored_in(columns).sum() if isinstance(X, Sparse) else len(X) * len(columns)
-        if count > max(self.totals.stored / 3, FEW_VALUES):
+        if count > self.most_copied:
             return None
         if isinstance(X, Sparse):
             places = np.full(self.columns, -1)
@@ -117,13 +124,18 @@ class Rows:
 
     def hessian_root(self, at: Point) -> Sparse:
         """For one output and sparse rows: by columns, the table whose Gram matrix is the mean loss's Hessian."""
-        X, h = self.X, self._shared(at)
+        X, h = self._by_columns, self._shared(at)
+        if h is None:
+            return X._replace(data=X.data * self.totals.weight**-0.5)
+        data = np.sqrt(h / self.totals.weight).take(X.indices)
+        return X._replace(data=np.multiply(data, X.data, out=data))
+
+    @cached_property
+    def _by_columns(self) -> Sparse:
+        X = self.X
         assert isinstance(X, Sparse)
         data, rows, starts = _core.transpose_sparse(X.data, X.indices, X.indptr, self.columns, False)
-        data = data.astype(float, copy=False)
-        if self.centre:
-            data -= self.centre.values.repeat(np.diff(starts))
-        data *= self.totals.weight**-0.5 if h is None else np.sqrt(h / self.totals.weight).take(rows)
+        data = data - self.centre.values.repeat(np.diff(starts)) if self.centre else data.astype(float, copy=False)
         return Sparse(data, rows, starts, X.shape, by_columns=True)
 
     def stored_in(self, columns: Array) -> Array:

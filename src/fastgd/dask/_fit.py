@@ -106,6 +106,8 @@ def _added_points(points: list[Point]) -> Point:
 class _Spread:
     """`Passes` over chunks. A chunk keeps nothing between passes, so any worker can take it over."""
 
+    most_copied = 0
+
     def __init__(self, chunks: list[Chunk], reading: _Reading, columns: int) -> None:
         self.chunks, self.reading, self.spec, self.columns = chunks, reading, reading.spec, columns
         self.centre: Centre | None = None
