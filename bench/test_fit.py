@@ -230,6 +230,14 @@ def test_weak_l1_on_many_sparse_columns(race):
     race_fit(race, "L1 logistic, weak penalty", X, y, {"loss": "logistic", "l1": 1e-5}, peers, 1)
 
 
+def test_l1_on_short_sparse_rows(race):
+    rng = np.random.default_rng(0)
+    X = sp.random_array((20_000, 17_000), density=6 / 17_000, format="csr", rng=rng)
+    y = 1.0 * (X @ rng.normal(size=17_000) + rng.logistic(size=20_000) > 0)
+    peers = solvers(sk.LogisticRegression, WIDE_L1_SOLVERS, l1_ratio=1, alpha=0.4, intercept_scaling=100)
+    race_fit(race, "L1 logistic, 6 values a row", X, y, {"loss": "logistic", "l1": 2e-5}, peers, 1)
+
+
 def test_lasso_on_a_small_sparse_table(race):
     X, y = table(4000, 3000, layout="sparse")
     peers = {"scikit-learn Lasso": lambda tol, most: sk.Lasso(5e-4, tol=tol, max_iter=most)}
@@ -269,6 +277,7 @@ def test_no_penalty(race, n, d):
         ("logistic", 2000, 768, "f4"),
         ("logistic", 20_000, 768, "f8"),
         ("logistic", 10_000, 1536, "f4"),
+        ("logistic", 1000, 3072, "f4"),
         ("ridge", 2000, 768, "f4"),
         ("ridge", 20_000, 768, "f4"),
         ("ridge", 10_000, 1536, "f4"),
@@ -282,7 +291,7 @@ def test_embeddings(race, kind, n, d, dtype):
     peers = (ridge_peers if kind == "ridge" else logistic_peers)(X, 1 / n)
     peers = solvers(sk.LogisticRegression, ["lbfgs", "newton-cg"]) if many else peers
     objective = {"loss": "squared" if kind == "ridge" else "logistic", "l2": 1 / n}
-    race_fit(race, f"{kind}, embeddings", X, y, objective, peers, 1 if many else 2)
+    race_fit(race, f"{kind}, embeddings", X, y, objective, peers, 1 if many or n < d else 2)
 
 
 def test_wide(race):

@@ -179,6 +179,35 @@ def test_small_proximal_steps_are_not_taken_for_convergence(flaw, form, rng, mon
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
 
 
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+@pytest.mark.parametrize("case", ["plain", "Fortran float32", "no intercept", "weights and offsets", "low rank"])
+def test_a_wide_table_is_solved_in_part_of_its_rows_span(case, loss, rng, monkeypatch):
+    X = rng.normal(size=(400, 1500)) * rng.uniform(0.5, 2, (400, 1))
+    X = X[:, :150] @ rng.normal(size=(150, 1500)) if case == "low rank" else X + 3
+    X = np.asfortranarray(X, "f4") if case == "Fortran float32" else X
+    y = simulate(loss, (X - X.mean(axis=0)) @ rng.normal(size=1500) / 30, rng)[0]
+    options = {"loss": loss, "l2": 0.01, "intercept": case != "no intercept"}
+    if case == "weights and offsets":
+        options |= {"sample_weight": rng.integers(3, size=400), "offset": rng.normal(size=400)}
+    with monkeypatch.context() as patch:
+        patch.setattr("fastgd._fit.wide._first_try", lambda rows, init: None)
+        exact = fastgd.fit(X, y, tol=1e-12, **options)
+    if case != "low rank":  # which may give way to a whole basis
+        monkeypatch.delattr("fastgd._fit.conjugate.Conjugate.propose")
+        monkeypatch.delattr("fastgd._fit.wide._solve_in_span")
+    model = fastgd.fit(X, y, **options)
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
+    assert_allclose(flat(model), flat(exact), atol=1e-3 * abs(flat(exact)).max())
+
+
+def test_a_large_wide_ridge_by_columns_is_solved_in_part_of_its_rows_span(rng, monkeypatch):
+    X, weights = np.asfortranarray(rng.random((600, 5000))), rng.uniform(0.5, 2, 600)
+    monkeypatch.delattr("fastgd._fit.conjugate.Conjugate.propose")
+    monkeypatch.delattr("fastgd._fit.wide._solve_in_span")
+    y, objective = X[:, :50].sum(axis=1), {"l2": 0.01, "sample_weight": weights}
+    assert_optimal(fastgd.fit(X, y, **objective), X, y, **objective)
+
+
 @pytest.mark.parametrize("classes", [3, 6])
 def test_the_exact_solver_makes_do_with_room_for_little_more_than_the_nonzeros(classes, rng, monkeypatch):
     X = rng.normal(size=(300, 150)).cumsum(axis=1) / 10

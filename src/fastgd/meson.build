@@ -58,7 +58,7 @@ py.install_sources(
   '_fit/secant.py',
   '_fit/sketch.py',
   '_fit/softmax.py',
-  '_fit/solver.py',
+  '_fit/solver.py', '_fit/subspace.py',
   '_fit/whitener.py',
   '_fit/wide.py',
   '_inputs/__init__.py',

@@ -11,15 +11,13 @@ from .. import _inputs
 from .._errors import ConvergenceWarning
 from .._inputs.containers import column_names
 from .._inputs.labels import describe
-from .._inputs.packing import packed
 from .._inputs.vectors import as_float64, check_finite
 from .._losses import LOSSES, check_loss, kernel_name, targets
 from .._model import Model, usable_names
 from .._objective import offsets_of
 from .._types import Array, Data, Floats
-from . import wide
 from .classes import numbered_rows
-from .packed import solve_packed
+from .packed import solve_rows
 from .passes import Passes, Spec
 from .rows import Rows
 from .solver import Watcher, solve
@@ -127,12 +125,8 @@ def fit_passes(
     start = None if init is None else _start(init, spec, columns, classes, names)
     # Trial steps may overflow. The solver checks its sums, so NumPy's warnings would only be noise.
     with _watcher(callback, progress) as watch, np.errstate(all="ignore"):
-        if isinstance(passes, Rows) and (used := packed(passes.X, spec.intercept)):
-            w, risk, n_iter, ending = solve_packed(passes, used, start, settings.tol, settings.max_iter, watch)
-        elif isinstance(passes, Rows) and wide.suits(passes):
-            w, risk, n_iter, ending = wide.solve_wide(passes, start, settings.tol, settings.max_iter, watch)
-        else:
-            w, risk, n_iter, ending = solve(passes, start, settings.tol, settings.max_iter, watch)
+        plan = start, settings.tol, settings.max_iter, watch
+        w, risk, n_iter, ending = solve_rows(passes, *plan) if isinstance(passes, Rows) else solve(passes, *plan)
     if ending in _WARNINGS:
         warnings.warn(_WARNINGS[ending], ConvergenceWarning, stacklevel=3)
     w = w if spec.intercept else np.column_stack([w, np.zeros(len(w))])

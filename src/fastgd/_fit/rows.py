@@ -124,7 +124,7 @@ class Rows:
 
     def hessian_root(self, at: Point) -> Sparse:
         """For one output and sparse rows: by columns, the table whose Gram matrix is the mean loss's Hessian."""
-        X, h = self._by_columns, self._shared(at)
+        X, h = self._by_columns, self.shared(at)
         if h is None:
             return X._replace(data=X.data * self.totals.weight**-0.5)
         data = np.sqrt(h / self.totals.weight).take(X.indices)
@@ -182,7 +182,7 @@ class Rows:
             damping=damping,
         )
         point = Point(w, damping, value, sums, 0.0, curvature)
-        shared = self._shared(point)
+        shared = self.shared(point)
         least, _, point.curvature_sum, *_ = (1, 1, len(self.y)) if shared is None else _core.summarise(shared)
         point.least_curvature = least if spec.outputs == 1 else 0
         return point
@@ -196,8 +196,8 @@ class Rows:
     def _weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 
-    def _shared(self, at: Point) -> Floats | None:
-        """h averaged over the outputs, or None for ones."""
+    def shared(self, at: Point) -> Floats | None:
+        """Each row's h, averaged over the outputs, or None for ones."""
         if self.spec.loss == "squared":
             return self.weights
         p = self._curvature(at)
@@ -215,18 +215,18 @@ class Rows:
 
     def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:
         """See `Passes`."""
-        return self.gram(self._shared(at), threshold=threshold, narrow=narrow)
+        return self.gram(self.shared(at), threshold=threshold, narrow=narrow)
 
     def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
         """See `Passes`."""
         if self.spec.outputs > 1:
             return softmax_hessian(self, self._curvature(at), places, options)
         columns = None if places is None else places[places < self.columns]
-        return self.gram(self._shared(at), columns=columns, **options)
+        return self.gram(self.shared(at), columns=columns, **options)
 
     def moments(self, at: Point) -> Floats:
         """See `Passes`."""
-        h = self._shared(at)
+        h = self.shared(at)
         result = np.empty((3, self.columns))
         result[0] = len(self.y) if h is None else h.sum()
         _core.moments(self.X, h, None if self.centre is None else self.centre.values, result[1], result[2])
@@ -235,12 +235,12 @@ class Rows:
     def multiply(self, at: Point, v: Floats, narrow: bool) -> Floats:
         """See `Passes`."""
         if self.spec.outputs == 1:
-            return self._pass(v, None, weights=self._shared(at), narrow=narrow)[1]
+            return self._pass(v, None, weights=self.shared(at), narrow=narrow)[1]
         return self._pass(v, self._curvature(at), weights=self.weights, loss="softmax_hessian", narrow=narrow)[1]
 
     def steady_hessian(self, w: Floats, least: float, scale: float) -> Callable[[Floats], Floats]:
         """`scale` times `multiply` at `w`, for one output, without the rows whose h is below `least`."""
-        h = self.weights if self.spec.loss == "squared" else self._shared(self.evaluate(w, 0))
+        h = self.weights if self.spec.loss == "squared" else self.shared(self.evaluate(w, 0))
         kept = None if h is None else h * (h >= least)
         return lambda v: scale * self._pass(v, None, weights=kept)[1]
 
@@ -248,7 +248,7 @@ class Rows:
         """See `Passes`."""
         outputs, count = self.spec.outputs, len(basis)
         h, shift = (
-            self._shared(at) if outputs == 1 else self._curvature(at),
+            self.shared(at) if outputs == 1 else self._curvature(at),
             self.centre and self.centre.values,
         )
         result = np.zeros((count, count))

@@ -20,6 +20,7 @@ from .proximal import Proximal
 from .risk import LEAST_DAMPING, Risk, State
 from .search import Method, Step, TooSlow, search
 from .secant import Secant
+from .subspace import Subspace
 
 type Ending = Literal["converged", "separable", "unbounded", "stuck", "out of iterations", "stopped"]
 # Called with the iterations made, a function that gives w in raw units, and the risk. A true result stops the fit.
@@ -163,7 +164,7 @@ class _Descent:
         if self.risk.damped(self.state):
             self.risk.damping = LEAST_DAMPING
             self.state = self.risk.at(self.state.w)
-        elif isinstance(self.method, Secant):
+        elif isinstance(self.method, Secant | Subspace):
             self.method.patience = -1
         elif isinstance(self.method, Proximal):
             return self.method.patience < 0
@@ -258,19 +259,20 @@ class _Descent:
         """After a search has cut short the step to `w`."""
 
         def propose(state: State) -> Step:
-            step = self.propose(goal, state)
-            if isinstance(self.method, Newton):
-                self.method.anchor = None
-            return step
+            self.drop_hessian()
+            return self.propose(goal, state)
 
         before = self.state
-        if isinstance(self.method, Newton):
-            self.method.anchor = None
         if self.n_iter >= self.next_smoothing:
             self.state, self.next_smoothing = smooth(self.risk, before, propose), math.inf
         else:
             self.state = leap(self.risk, before, w, propose)
             self.next_leap = 2 * self.n_iter + 4 if self.state is before else self.next_leap
+        self.drop_hessian()
+
+    def drop_hessian(self) -> None:
+        if isinstance(self.method, Newton):
+            self.method.anchor = None
 
     def adapt_damping(self, length: float, nearly_done: bool) -> None:
         """Outside its zone Huber's loss is straight, and Newton's step does not see the rows that are about to

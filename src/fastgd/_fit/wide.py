@@ -20,8 +20,9 @@ from .diagonal import Diagonal, check_all_sizes
 from .newton import Newton
 from .risk import FEW_MB, LARGEST, Risk
 from .rows import Rows
-from .search import TooSlow
+from .search import Method, TooSlow
 from .solver import Solution, Watcher, relayed, solve
+from .subspace import if_balanced
 
 
 class Basis(NamedTuple):
@@ -94,20 +95,28 @@ def _by_reflections(X: Array, origin: Floats | None) -> Basis:
     return Basis(coordinates, restore, errors)
 
 
-def _first_try(rows: Rows) -> Callable[[Risk], Conjugate] | None:
-    """Conjugate gradients, for about as long as a basis would take."""
+def _first_try(rows: Rows, init: Floats | None) -> Callable[[Risk], Method] | None:
+    """A method without a matrix, for about as long as a basis would take."""
     count, spec = len(rows.y), rows.spec
-    if rows.totals.sparse:
+    if isinstance(rows.X, Sparse):
         cost = 0.2 * count**2 * rows.columns + 10 * Risk.factor_cost(count)
         return lambda risk: Conjugate(risk, cost / risk.pass_cost())
     passes = count / 12 / spec.outputs + (1 if spec.loss == "squared" else 3) * count**2 / rows.columns / 4
-    return trial(spec, passes) if spec.l2 else None
+    if not spec.l2 or (spec.outputs > 1 and rows.columns < FEW_MB):  # whose whitener would cost more than a basis
+        return None
+    conjugate = trial(spec, passes)
+    # A product with XXᵀ reads a table once if it is stored by columns, and else twice. One with XᵀX does the reverse.
+    # Below these sizes, the work between products costs more than they save.
+    least = {"logistic": 5e5, "poisson": 5e5, "squared": 3e6 if np.isfortran(rows.X) else np.inf}
+    if not conjugate or init is not None or rows.totals.stored < least.get(spec.loss, np.inf):
+        return conjugate
+    return lambda risk: if_balanced(risk, rows, passes) or conjugate(risk)
 
 
 def solve_wide(rows: Rows, init: Floats | None, tol: float, max_iter: int, watch: Watcher | None) -> Solution:
     """Like `solve`, for a problem that `suits`."""
     made, only = 0, None
-    if method := _first_try(rows):
+    if method := _first_try(rows, init):
         try:
             return solve(rows, init, tol, max_iter, watch, method)
         except TooSlow as error:
