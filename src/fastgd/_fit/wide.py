@@ -102,7 +102,8 @@ def _first_try(rows: Rows, init: Floats | None) -> Callable[[Risk], Method] | No
         cost = 0.2 * count**2 * rows.columns + 10 * Risk.factor_cost(count)
         return lambda risk: Conjugate(risk, cost / risk.pass_cost())
     passes = count / 12 / spec.outputs + (1 if spec.loss == "squared" else 3) * count**2 / rows.columns / 4
-    if not spec.l2 or (spec.outputs > 1 and rows.columns < FEW_MB):  # whose whitener would cost more than a basis
+    # With classes, a basis costs less than the whitener of a few columns, or the passes over very many coefficients.
+    if not spec.l2 or (spec.outputs > 1 and (rows.columns < FEW_MB or spec.outputs * rows.columns > 40 * count)):
         return None
     conjugate = trial(spec, passes)
     # A product with XXᵀ reads a table once if it is stored by columns, and else twice. One with XᵀX does the reverse.
