@@ -179,6 +179,16 @@ def test_small_proximal_steps_are_not_taken_for_convergence(flaw, form, rng, mon
     assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-8)
 
 
+def test_twins_in_their_last_digits_do_not_hold_up_a_fit_too_large_for_a_matrix(rng, monkeypatch):
+    X = rng.random((2000, 100)) * (rng.random((2000, 100)) < 0.1)
+    y, X = X @ rng.normal(size=100) + rng.normal(size=2000), np.c_[X, X * rng.normal(1, 1e-7, X.shape)]
+    exact, method = fastgd.fit(X, y, l1=1e-3), []
+    monkeypatch.setattr("fastgd._fit.proximal._LARGEST", 0)
+    monkeypatch.setattr("fastgd._fit.choice._lasso", lambda risk, _: method.append(Proximal(risk, np.inf)) or method[0])
+    model = fastgd.fit(sp.csr_array(X), y, l1=1e-3)
+    assert model.converged and model.risk == pytest.approx(exact.risk, rel=1e-7) and method[0].made < 500
+
+
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])
 @pytest.mark.parametrize("case", ["plain", "Fortran float32", "no intercept", "weights and offsets", "low rank"])
 def test_a_wide_table_is_solved_in_part_of_its_rows_span(case, loss, rng, monkeypatch):

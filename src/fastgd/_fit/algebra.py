@@ -10,7 +10,7 @@ def times_transposed(A: Floats, B: Floats) -> Floats:
     """A·Bᵀ, where B may be one vector."""
     out = np.zeros((len(A), 1 if B.ndim == 1 else len(B)))
     if out.size and A.size:
-        _core.Problem(A if A.flags.forc else A.copy(), outputs=out.shape[1]).scores(B.ravel(), out)
+        _core.Problem(A if A.itemsize in A.strides else A.copy(), outputs=out.shape[1]).scores(B.ravel(), out)
     return out[:, 0] if B.ndim == 1 else out
 
 

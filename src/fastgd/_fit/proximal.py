@@ -28,8 +28,8 @@ type Solver = Callable[[Diagonal, Floats, Floats], Iterator[Progress]]  # from a
 
 
 class Proximal:
-    """With finite `patience` it is on trial: it must prove its result, and gives up after that many passes. Coordinate
-    descent is on trial for each step that `Lasso` could take instead.
+    """With finite `patience` it is on trial, and gives up after that many passes. Coordinate descent is on trial for
+    each step that `Lasso` could take instead.
 
     It also gives up after a long solve, if the variables in play are back within the `most` that `Lasso` holds. A solve
     that costs more than a step of `Lasso` would is cut short, and raises that number.
@@ -42,6 +42,7 @@ class Proximal:
         self.longest = 1  # the most that it could have made
         self.sweeps = suits(risk)  # whether coordinate descent may serve, as it does until it crawls
         self.offered = math.inf  # the columns that it last had
+        self.last_resort = False  # whether too many variables are in play for any matrix
         self.previous: State | None = None
         self.columns: Array = np.arange(0)  # in play
         self.part: Rows | None = None  # a copy of them
@@ -58,13 +59,15 @@ class Proximal:
             row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
         return result
 
-    def _proven(self, coefficients: Floats, slopes: Floats, share: float, excess: float) -> bool:
-        """Whether at most this `share` of the risk is left to gain. The least subgradient bounds that gain, with L2 or
-        with |w|₁. The optimum's |w|₁ is at most risk / l1, and is taken to be no less than a tenth of that."""
-        l1, l2 = self.risk.spec.l1, self.risk.spec.l2
-        least = np.where(coefficients == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients))).clip(0)
-        norm = max(float(abs(coefficients).sum()), excess / l1 / 10)
-        return bool(least.max() * norm <= share * excess or inner(least, least) <= 2 * l2 * share * excess)
+    def _settled(self, coefficients: Floats, slopes: Floats, gain: float) -> bool:
+        """Whether the least subgradient leaves no more than this `gain`. L2 bounds that. Otherwise each coefficient is
+        taken to move by at most its own size or a usual one, which is believed once no slope is near l1."""
+        l1, l2, sizes = self.risk.spec.l1, self.risk.spec.l2, abs(coefficients)
+        least = np.where(sizes == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients))).clip(0)
+        if l2 and inner(least, least) <= 2 * l2 * gain:
+            return True
+        usual = float(sizes.sum()) / max(int(np.count_nonzero(sizes)), 1)
+        return bool(least.max() <= 1e-2 * l1 and inner(least, sizes.clip(usual)) <= gain)
 
     def _accelerated(
         self, state: State, multiply: Operator, diagonal: Diagonal, start: Floats, gradient: Floats
@@ -115,7 +118,8 @@ class Proximal:
     ) -> tuple[Progress, bool]:
         """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
         excess, first, least = self.risk.excess(state), math.nan, math.inf
-        on_trial, unproven = self.patience < math.inf, math.inf  # the size at the last failed proof
+        on_trial = self.patience < math.inf
+        unsettled = since = math.inf  # the size when the slopes were last checked, and the iterate when they first were
         for made, at in enumerate(itertools.islice(series, self.longest + 1)):
             self.made, (w, gain, size, slopes) = made, at
             self.patience -= 1
@@ -124,9 +128,11 @@ class Proximal:
             finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
             # Nearly equal columns hide their gain from small steps, but not from the slopes.
             if finished and size > enough and (on_trial or (gain <= goal and size > 1e-27 * excess)):
-                finished, share = False, max(goal / excess, 1e-10)
-                if size <= unproven / 2:
-                    finished, unproven = self._proven(w[:, : diagonal.columns], slopes(), share, excess), size
+                finished, since = False, min(since, made)
+                if size <= unsettled / 2 or made % 32 == 0:
+                    # Without a matrix to give way to, such columns would take minutes to trade their last digits.
+                    wanted = max(goal, (1e-5 if self.last_resort and made > 3 * since + 100 else 1e-10) * excess)
+                    finished, unsettled = self._settled(w[:, : diagonal.columns], slopes(), wanted), size
             if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
                 self.patience = -1
             if finished or self.patience < 0 or self.damping.is_needed(state, gain):
@@ -143,6 +149,7 @@ class Proximal:
         """See `Method`."""
         risk, pulls = self.risk, Pulls(self.risk, state, self.offered)
         self._give_way_if_slow(pulls)
+        self.last_resort = pulls.fewest > max(_LARGEST, self.most)
         affordable = 4 * risk.factor_cost(pulls.fewest) / risk.pass_cost() if pulls.fewest <= _LARGEST else math.inf
         self.longest = int(min(max(affordable, 1000), 20_000))
         at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees
