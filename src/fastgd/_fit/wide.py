@@ -108,7 +108,7 @@ def _first_try(rows: Rows, init: Floats | None) -> Callable[[Risk], Method] | No
     conjugate = trial(spec, passes)
     # A product with XXᵀ reads a table once if it is stored by columns, and else twice. One with XᵀX does the reverse.
     # Below these sizes, the work between products costs more than they save.
-    least = {"logistic": 5e5, "poisson": 5e5, "squared": 3e6 if np.isfortran(rows.X) else np.inf}
+    least = {"logistic": 5e5, "poisson": 5e5, "squared": 3e6 if rows.X.flags.f_contiguous else np.inf}
     if not conjugate or init is not None or rows.totals.stored < least.get(spec.loss, np.inf):
         return conjugate
     return lambda risk: if_balanced(risk, rows, passes) or conjugate(risk)
