@@ -1,4 +1,5 @@
-"""Sparse tables whose columns are mostly empty, as hashed features are: the fit is made on the rest."""
+"""The fit of a table in memory, in the fewest variables: without a sparse table's empty columns if those are most, as
+with hashed features, and in the span of the rows if it is wide."""
 
 import numpy as np
 

@@ -47,6 +47,11 @@ class Proximal:
         self.columns: Array = np.arange(0)  # in play
         self.part: Rows | None = None  # a copy of them
 
+    @property
+    def on_trial(self) -> bool:
+        """Whether another method waits to take over."""
+        return self.patience < math.inf
+
     def _advance(self, diagonal: Diagonal, w: Floats, slopes: Floats) -> Floats:
         """One proximal step from `w`."""
         columns, rates = diagonal.columns, diagonal.inverse / self.bound
@@ -59,15 +64,21 @@ class Proximal:
             row[-1] -= slope[-1] / diagonal.total / self.bound + inner(row[:-1] - old[:-1], diagonal.means)
         return result
 
-    def _settled(self, coefficients: Floats, slopes: Floats, gain: float) -> bool:
-        """Whether the least subgradient leaves no more than this `gain`. L2 bounds that. Otherwise each coefficient is
-        taken to move by at most its own size or a usual one, which is believed once no slope is near l1."""
+    def _settled(self, coefficients: Floats, slopes: Floats, share: float, excess: float) -> bool:
+        """Whether the least subgradient leaves no more than this `share` of the `excess` to gain.
+
+        L2 bounds that gain, and so does the duality gap of the slopes shrunk to within l1. Except on trial, an estimate
+        will do too: each coefficient is taken to move by at most its own size or a usual one, if no slope is near l1.
+        """
         l1, l2, sizes = self.risk.spec.l1, self.risk.spec.l2, abs(coefficients)
         least = np.where(sizes == 0, abs(slopes) - l1, abs(slopes + np.copysign(l1, coefficients))).clip(0)
-        if l2 and inner(least, least) <= 2 * l2 * gain:
+        steepest, norm = float(least.max()), float(sizes.sum())
+        gap = steepest * norm + inner(least, sizes) + min(steepest / l1, 1) ** 2 * excess
+        if gap <= share * excess or inner(least, least) <= 2 * l2 * share * excess:
             return True
-        usual = float(sizes.sum()) / max(int(np.count_nonzero(sizes)), 1)
-        return bool(least.max() <= 1e-2 * l1 and inner(least, sizes.clip(usual)) <= gain)
+        if self.on_trial or steepest > 1e-2 * l1:
+            return False
+        return inner(least, sizes.clip(norm / max(int(np.count_nonzero(sizes)), 1))) <= max(share, 1e-10) * excess
 
     def _accelerated(
         self, state: State, multiply: Operator, diagonal: Diagonal, start: Floats, gradient: Floats
@@ -118,21 +129,24 @@ class Proximal:
     ) -> tuple[Progress, bool]:
         """The last iterate that is worth making, and whether it is close enough to the model's minimum."""
         excess, first, least = self.risk.excess(state), math.nan, math.inf
-        on_trial = self.patience < math.inf
-        unsettled = since = math.inf  # the size when the slopes were last checked, and the iterate when they first were
+        rounding = 1e-27 * excess
+        checked = since = math.inf  # the size when the slopes were last checked, and the iterate when they first were
         for made, at in enumerate(itertools.islice(series, self.longest + 1)):
             self.made, (w, gain, size, slopes) = made, at
             self.patience -= 1
             first, least = first if made else size, min(least, size)
-            enough = first * min(0.02, gain / excess) if gain > goal and rough else 0
-            finished = size <= max(enough, goal * 1e-5, 1e-27 * excess)
-            # Nearly equal columns hide their gain from small steps, but not from the slopes.
-            if finished and size > enough and (on_trial or (gain <= goal and size > 1e-27 * excess)):
+            if gain > goal and rough and size <= first * min(0.02, gain / excess):
+                finished = True  # the step will be followed by others
+            elif size > max(goal * 1e-5, rounding):
+                finished = False
+            elif not size or (not self.on_trial and (gain > goal or size <= rounding)):
+                finished = True
+            else:  # nearly equal columns hide their gain from small steps, but not from the slopes
                 finished, since = False, min(since, made)
-                if size <= unsettled / 2 or made % 32 == 0:
+                if size <= checked / 2 or made % 32 == 0:
                     # Without a matrix to give way to, such columns would take minutes to trade their last digits.
-                    wanted = max(goal, (1e-5 if self.last_resort and made > 3 * since + 100 else 1e-10) * excess)
-                    finished, unsettled = self._settled(w[:, : diagonal.columns], slopes(), wanted), size
+                    share = max(goal / excess, 1e-5 if self.last_resort and made > 3 * since + 100 else 0)
+                    finished, checked = self._settled(w[:, : diagonal.columns], slopes(), share, excess), size
             if not finished and (not size or hopeless(made, self.patience, least / first, 1e-18)):
                 self.patience = -1
             if finished or self.patience < 0 or self.damping.is_needed(state, gain):
@@ -152,7 +166,7 @@ class Proximal:
         self.last_resort = pulls.fewest > max(_LARGEST, self.most)
         affordable = 4 * risk.factor_cost(pulls.fewest) / risk.pass_cost() if pulls.fewest <= _LARGEST else math.inf
         self.longest = int(min(max(affordable, 1000), 20_000))
-        at_once = self.patience < math.inf and not self.sweeps  # a trial has too few passes to add columns by degrees
+        at_once = self.on_trial and not self.sweeps  # a trial has too few passes to add columns by degrees
         some = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns
         self.sweeps &= self.made < MOST_SWEEPS - 1
         self._choose(pulls, some)
