@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 from conftest import show_time
-from workloads import scores, table
+from workloads import embeddings, scores, table
 
 import fastgd
 
@@ -23,6 +23,10 @@ sgd = functools.partial(descent, fastgd.sgd, epochs=2)
 
 def fit(*shape, **options):
     return functools.partial(fastgd.fit, *table(*shape), l2=1e-4, **options)
+
+
+def softmax():
+    return functools.partial(fastgd.fit, *embeddings(500_000, 20, 10, "f8"), loss="logistic", l2=1e-6)
 
 
 def columns():
@@ -53,6 +57,7 @@ CALLS = {
     "`sgd`, batch 256, 300,000 × 100": lambda: sgd(300_000, 100, batch_size=256),
     "`fit`, logistic, 10⁶ × 50": lambda: fit(10**6, 50, loss="logistic"),
     "`fit`, logistic, 200,000 × 131,072 sparse": lambda: fit(200_000, 2**17, "f8", "sparse", loss="logistic"),
+    "`fit`, softmax, 10 classes, 500,000 × 20": softmax,
     "`fit`, ridge, 3,000 × 1,500": lambda: fit(3000, 1500),
     "`fit`, ridge, 500 × 20,000": lambda: fit(500, 20_000),
 }

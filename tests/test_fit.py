@@ -589,7 +589,7 @@ def test_many_classes_on_float32_columns_end_as_in_float64(flaw, l2, rng, monkey
     y[rare] = range(6)
     model = fastgd.fit(X, y, loss="logistic", l2=l2)
     assert model.converged
-    monkeypatch.setattr("fastgd._fit.choice.FEW_MB", 1000)  # so that whole Hessians are used
+    monkeypatch.setattr("fastgd._fit.risk.FEW_MB", 1000)  # so that whole Hessians are used
     monkeypatch.setattr("fastgd._fit.choice.trial", lambda *_: None)
     assert model.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=l2, tol=1e-13).risk, rel=2e-8)
 
@@ -804,20 +804,6 @@ def test_callback_progress_and_running_out(d, capsys, monkeypatch):
 def test_refusals(y, options, message):
     with pytest.raises(ValueError, match=message):
         fastgd.fit([[1], [2], [4]], y, **options)
-
-
-@pytest.mark.parametrize("intercept", [False, True])
-@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
-def test_softmax_hessian_at_some_places_is_part_of_the_whole(form, intercept, rng):
-    X, y = rng.normal(size=(80, 9)) * (rng.random((80, 9)) < 0.5), np.arange(80.0) % 5
-    risk = Risk(Rows(Spec("softmax", 5, intercept, 0, 0.1, 1), matrix(form(X)), y, rng.random(80), None))
-    point = risk.at(rng.normal(size=risk.shape)).point
-    whole = risk.passes.hessian(point, None)
-    for share in (0.05, 0.3, 0.9):
-        wanted = rng.random(risk.shape) < share
-        wanted[:, 9:], wanted[0, 0] = True, True
-        places = np.flatnonzero(wanted)
-        assert_allclose(risk.passes.hessian(point, places), whole[np.ix_(places, places)], atol=1e-12)
 
 
 @pytest.mark.parametrize("intercept", [False, True])

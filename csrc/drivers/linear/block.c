@@ -53,8 +53,8 @@ void fg_take_margins(const fg_desk *desk, const fg_block *block, const double *w
             products->overlap(X, block, coefficients, bias, z, owed);
         else if (!together)
             products->margins(X, block, coefficients, scale == 1 ? bias : 0, z);
-        for (int64_t i = 0; (scale != 1 || (together && bias != 0)) && i < count; i++)
-            z[i] = scale * z[i] + bias;
+        if (scale != 1 || (together && bias != 0))
+            fg_vectors()->affine(z, scale, bias, count);
         if (problem->offsets && problem->outputs == 1 && !block->picks && !block->gap)
             fg_vectors()->add(z, 1, problem->offsets + block->first, count);
         else

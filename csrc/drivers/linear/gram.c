@@ -5,7 +5,6 @@
 
 #include "base/arena.h"
 #include "base/pool.h"
-#include "base/random.h"
 #include "base/slices.h"
 #include "kernels/linear/tiles.h"
 #include "kernels/linear/vectors.h"
@@ -37,21 +36,12 @@ typedef struct {
 /* Takes the next block's rows from [first, end), and returns where it stopped. */
 static int64_t select_rows(const job *work, int64_t first, int64_t end, selection *chosen)
 {
-    const fg_gram_request *request = &work->request;
-    if (!request->weights && request->threshold == 0) {
+    const fg_lottery *draw = &work->request.draw;
+    if (!draw->weights && !draw->pair[0] && draw->threshold == 0) {
         chosen->block = (fg_block){first, fg_min(work->block, end - first), NULL, 0};
         return first + chosen->block.count;
     }
-    int64_t count = 0;
-    for (; first < end && count < work->block; first++) {
-        double h = request->weights ? request->weights[first] : 1;
-        double bar = request->threshold ? request->threshold * fg_uniform(fg_random(request->seed, first)) : 0;
-        chosen->picks[count] = first;
-        chosen->roots[count] = h > request->threshold ? h : request->threshold;
-        count += h > bar;
-    }
-    for (int64_t i = 0; i < count; i++)
-        chosen->roots[i] = sqrt(chosen->roots[i]);
+    int64_t count = fg_draw()->rows(draw, &first, end, work->block, chosen->picks, chosen->roots);
     for (int64_t i = 0; i < FG_LOOKAHEAD; i++)
         chosen->picks[count + i] = fg_min(first + i, end - 1);
     chosen->block = (fg_block){0, count, chosen->picks, 0};
@@ -144,17 +134,24 @@ static void run_slice(void *context, fg_slice slice, int worker)
     }
 }
 
+double fg_gram_flops(const fg_gram_request *request)
+{
+    const fg_matrix *X = &request->X;
+    const fg_lottery *draw = &request->draw;
+    double rows = (double)X->rows, size = (double)fg_gram_size(request), length = (double)fg_row_length(X), kept = rows;
+    if (draw->threshold > 0) {
+        double mass = request->mass   ? request->mass
+                      : draw->weights ? fg_vectors()->sum_abs(draw->weights, X->rows)
+                                      : rows;
+        kept = fmin(rows, mass / draw->threshold);
+    }
+    return 8 * rows + kept * (12 + (listed(request) ? 20 * length * (length + 6) : size * (size + 30)));
+}
+
 static void plan(job *work)
 {
-    const fg_gram_request *request = &work->request;
-    const fg_matrix *X = &request->X;
-    double rows = (double)X->rows, size = (double)work->size, length = (double)fg_row_length(X);
-    double kept = rows;
-    if (request->threshold > 0) {
-        double total = request->weights ? fg_vectors()->sum_abs(request->weights, X->rows) : rows;
-        kept = fmin(rows, total / request->threshold);
-    }
-    double flops = 20 * rows + kept * (listed(request) ? 20 * length * (length + 6) : size * (size + 30));
+    const fg_matrix *X = &work->request.X;
+    double rows = (double)X->rows, length = (double)fg_row_length(X), flops = fg_gram_flops(&work->request);
     /* Copies of G may take 1/16 of X's room or 2 MB, and clearing and adding them 1/8 of the time. */
     double copies = fmin(fmax(rows * length / 16, 1 << 18), flops / 200) / (double)work->area;
     int64_t chunks = fg_chunks(fmin(fmin(copies, flops / CHUNK_FLOPS), MAX_CHUNKS));

@@ -11,5 +11,6 @@
 #include "drivers/linear/reflections.h"
 #include "drivers/linear/relax.h"
 #include "drivers/linear/run.h"
+#include "drivers/linear/softmax_gram.h"
 #include "drivers/linear/triangular.h"
 #include "kernels/linear/vectors.h"

@@ -110,7 +110,8 @@ static void run_slice(void *context, fg_slice slice, int worker)
     memset(desk->slope_sums, 0, (size_t)problem->outputs * sizeof(double));
 
     /* The first 4·gap rows go in strands, and the few left over in order. */
-    int64_t gap = pass->stranded && !request->picks ? (end - first) / 4 : 0;
+    bool scattered = request->curvature && problem->outputs > 3; /* which would cost more than strands save */
+    int64_t gap = pass->stranded && !request->picks && !scattered ? (end - first) / 4 : 0;
     bool overlaps = problem->X.layout != FG_SPARSE && problem->outputs == 1 && !problem->X.row_shift &&
                     !request->picks && !request->slopes;
     float *narrow_sums = work->narrow && gradient ? pass->narrow_sums + worker * (size + 32) : NULL;

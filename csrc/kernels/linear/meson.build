@@ -14,6 +14,6 @@ foreach name, flags : types
 endforeach
 # GCC interleaves independent chains of instructions only when asked.
 interleave = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
-foreach unit : ['fields', 'learner', 'losses', 'outer', 'vectors']
+foreach unit : ['draw', 'fields', 'learner', 'losses', 'outer', 'vectors']
   kernel_units += [[unit, files(unit + '.c'), unit == 'losses' ? interleave : []]]
 endforeach

@@ -35,6 +35,11 @@ static void mix(double *y, double b, double a, const double *x, int64_t count)
                    vstore_some(y + i, b * vload_some(y + i, lanes) + a * vload_some(x + i, lanes), lanes));
 }
 
+static void affine(double *y, double a, double b, int64_t count)
+{
+    FG_EACH_VECTOR(i, lanes, count, vstore_some(y + i, a * vload_some(y + i, lanes) + b, lanes));
+}
+
 static double centre_and_scale(double *out, const double *r, double a, const double *means, const double *factors,
                                int64_t count)
 {
@@ -86,4 +91,28 @@ static fg_summary summarise(const double *x, int64_t count)
     return summary;
 }
 
-const fg_vector_kernels FG_TABLE = {dot, sum_abs, add, mix, centre_and_scale, drain, decays, summarise};
+static double variance(const double *weights, const double *p, int64_t count)
+{
+    vdouble sum = {0};
+    FG_EACH_VECTOR(i, lanes, count, {
+        vdouble v = vload_some(p + i, lanes);
+        sum += v * (1 - v) * (weights ? vload_some(weights + i, lanes) : vsplat(1));
+    });
+    return vsum(sum);
+}
+
+static int64_t count_below(const double *x, double share, const double *bounds, const double *weights, int64_t count)
+{
+    vmask found = {0};
+    FG_EACH_VECTOR(i, lanes, count, {
+        vmask below = vload_some(x + i, lanes) + 1e-150 < share * vload_some(bounds + i, lanes);
+        found -= weights ? below & (vload_some(weights + i, lanes) > 0) : below;
+    });
+    int64_t total = 0;
+    for (int lane = 0; lane < DOUBLES; lane++)
+        total += found[lane];
+    return total;
+}
+
+const fg_vector_kernels FG_TABLE = {dot,   sum_abs, add,       mix,      affine,     centre_and_scale,
+                                    drain, decays,  summarise, variance, count_below};

@@ -15,6 +15,7 @@ typedef struct {
     void (*add)(double *y, double a, const double *x, int64_t count);
     /* y = b·y + a·x */
     void (*mix)(double *y, double b, double a, const double *x, int64_t count);
+    void (*affine)(double *y, double a, double b, int64_t count); /* y = a·y + b */
     /* out = (r - a·means) · factors. Returns out · means. */
     double (*centre_and_scale)(double *out, const double *r, double a, const double *means, const double *factors,
                                int64_t count);
@@ -23,6 +24,10 @@ typedef struct {
     /* out[i] = (first + i + 1)^-decay */
     void (*decays)(double *out, int64_t first, int64_t count, double decay);
     fg_summary (*summarise)(const double *x, int64_t count);
+    /* In these two, `weights` may be NULL. The first is Σ weights·p·(1 - p). */
+    double (*variance)(const double *weights, const double *p, int64_t count);
+    /* How many x that have weight are below that share of their bounds, by over 1e-150. */
+    int64_t (*count_below)(const double *x, double share, const double *bounds, const double *weights, int64_t count);
 } fg_vector_kernels;
 
 FG_DISPATCH(fg_vector_kernels, vectors)

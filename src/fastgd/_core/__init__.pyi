@@ -2,6 +2,7 @@ from .algebra import *
 from .batches import *
 from .columns import *
 from .descent import *
+from .gram import *
 from .labels import *
 from .linear import *
 from .lists import *

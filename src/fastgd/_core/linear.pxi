@@ -1,7 +1,5 @@
 # A table, an objective on it, and passes over its rows.
 
-from libc.stdint cimport uint64_t
-
 cdef extern from "fastgd.h" nogil:
     ctypedef enum fg_layout:
         FG_BY_ROWS, FG_BY_COLUMNS, FG_SPARSE, FG_SPARSE_COLUMNS, FG_COORDINATES
@@ -40,26 +38,9 @@ cdef extern from "fastgd.h" nogil:
         double *scores
         c_bool want_value, probabilities
 
-    ctypedef struct fg_view:
-        int64_t count
-        const int64_t *columns
-
-    ctypedef struct fg_gram_request:
-        fg_matrix X
-        fg_view view
-        const double *weights
-        const double *extra
-        c_bool ones, narrow
-        double extra_shift, threshold
-        uint64_t seed
-        int64_t known
-
     int64_t fg_size(const fg_problem *problem)
-    int64_t fg_gram_size(const fg_gram_request *request)
     double fg_penalty(const fg_problem *problem, const double *w)
     fg_status fg_one_pass(const fg_problem *problem, const fg_request *request, double *value)
-    fg_status fg_gram(const fg_gram_request *request, double *G, int64_t stride)
-    fg_status fg_moments(const fg_matrix *X, const double *weights, double *first, double *second)
 
 cdef extern from "string.h" nogil:
     void *memset(void *to, int byte, size_t count)
@@ -204,47 +185,3 @@ cdef class Problem:
         request.w = optional(w, fg_size(&self.problem))
         request.scores, request.probabilities = &out[0, 0], probabilities
         return self.run(&request) == 0
-
-
-def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,
-         bint ones=False, extra=None, double extra_shift=0, double threshold=0, uint64_t seed=0, bint narrow=False,
-         int64_t known=0):
-    cdef fg_gram_request request
-    cdef fg_status status
-    cdef int64_t j
-    memset(&request, 0, sizeof(request))
-    view_matrix(&request.X, X)
-    require_rows(&request.X, True)
-    request.X.shift = optional(shift, request.X.columns)
-    request.X.row_shift = optional(row_shift, request.X.rows)
-    request.view.count = request.X.columns
-    if columns is not None:
-        for j in range(columns.shape[0]):
-            if not 0 <= columns[j] < request.X.columns:
-                raise IndexError(f"X has no column {columns[j]}")
-        request.view.count, request.view.columns = columns.shape[0], &columns[0]
-    request.weights, request.extra = optional(weights, request.X.rows), optional(extra, request.X.rows)
-    request.ones, request.extra_shift, request.threshold, request.seed = ones, extra_shift, threshold, seed
-    request.narrow, request.known = narrow, known
-    result = np.empty((fg_gram_size(&request), fg_gram_size(&request)))
-    if not result.size:
-        return result
-    cdef double[:, ::1] G = result
-    with nogil:
-        status = fg_gram(&request, &G[0, 0], G.shape[1])
-    check(status)
-    return result
-
-
-def moments(X, weights, shift, double[::1] first not None, double[::1] second not None):
-    cdef fg_matrix matrix
-    cdef fg_status status
-    view_matrix(&matrix, X)
-    require_rows(&matrix, True)
-    matrix.shift = optional(shift, matrix.columns)
-    cdef const double *h = optional(weights, matrix.rows)
-    require_length(first.shape[0], matrix.columns)
-    require_length(second.shape[0], matrix.columns)
-    with nogil:
-        status = fg_moments(&matrix, h, &first[0], &second[0])
-    check(status)

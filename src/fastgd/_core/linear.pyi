@@ -40,20 +40,3 @@ class Problem:
 
     def scores(self, w: Floats, out: Floats, probabilities: bool = False) -> bool:
         """Write the margins or the probabilities, and tell whether every margin was finite."""
-
-def gram(
-    X: Array | Sparse,
-    weights: Floats | None = None,
-    *,
-    shift: Floats | None = None,
-    row_shift: Floats | None = None,
-    columns: Array | None = None,
-    ones: bool = False,
-    extra: Floats | None = None,
-    extra_shift: float = 0,
-    threshold: float = 0,
-    seed: int = 0,
-    narrow: bool = False,
-    known: int = 0,
-) -> Floats: ...
-def moments(X: Array | Sparse, weights: Floats | None, shift: Floats | None, first: Floats, second: Floats) -> None: ...

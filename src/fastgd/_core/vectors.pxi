@@ -15,6 +15,9 @@ cdef extern from "fastgd.h" nogil:
         double (*centre_and_scale)(double *out, const double *r, double a, const double *means,
                                    const double *factors, int64_t count) noexcept nogil
         fg_summary (*summarise)(const double *x, int64_t count) noexcept nogil
+        double (*variance)(const double *weights, const double *p, int64_t count) noexcept nogil
+        int64_t (*count_below)(const double *x, double share, const double *bounds, const double *weights,
+                               int64_t count) noexcept nogil
 
     const fg_vector_kernels *fg_vectors()
 
@@ -60,6 +63,27 @@ def summarise(values):
 def inner(a, b):
     cdef cnp.ndarray left = doubles(a), right = doubles(b, cnp.PyArray_SIZE(left))
     return fg_vectors().dot(data_of(left), data_of(right), cnp.PyArray_SIZE(left))
+
+
+def summed_variance(const double[:, ::1] p not None, weights):
+    cdef const double *w = optional(weights, p.shape[1])
+    cdef double total = 0
+    cdef int64_t c
+    with nogil:
+        for c in range(p.shape[0]):
+            total += fg_vectors().variance(w, &p[c, 0], p.shape[1])
+    return total
+
+
+def count_below(const double[:, ::1] x not None, double share, const double[:, ::1] bounds not None, weights):
+    cdef const double *w = optional(weights, x.shape[1])
+    cdef int64_t c, total = 0
+    require_length(bounds.shape[0], x.shape[0])
+    require_length(bounds.shape[1], x.shape[1])
+    with nogil:
+        for c in range(x.shape[0]):
+            total += fg_vectors().count_below(&x[c, 0], share, &bounds[c, 0], w, x.shape[1])
+    return total
 
 
 def mix(cnp.ndarray y not None, double b, double a, x):

@@ -6,6 +6,12 @@ def summarise(values: Floats) -> tuple[float, float, float, int, int]:
 def inner(a: Floats, b: Floats) -> float:
     """The sum of the products of all entries."""
 
+def summed_variance(p: Floats, weights: Floats | None) -> float:
+    """Σ weights·p·(1 - p) over all rows of `p`."""
+
+def count_below(x: Floats, share: float, bounds: Floats, weights: Floats | None) -> int:
+    """How many values, in columns that have weight, are below that share of their bounds by over 1e-150."""
+
 def mix(y: Floats, b: float, a: float, x: Floats) -> None:
     """y = b·y + a·x, in place."""
 

@@ -10,7 +10,7 @@ from .newton import Newton
 from .passes import Spec
 from .proof import ROWS_PER_COLUMN
 from .proximal import Proximal
-from .risk import FEW_MB, Risk
+from .risk import Risk
 from .search import Method
 from .secant import Secant
 
@@ -41,7 +41,7 @@ def choose(risk: Risk, failed: Method | None = None) -> Method:
         return _lasso(risk, failed)
     if isinstance(failed, Conjugate):
         return Newton(risk)
-    by_matrix = risk.size <= (risk.side if spec.outputs == 1 else FEW_MB)
+    by_matrix = risk.size <= risk.side
     rows = Sampler(risk).rows_for(risk.columns) if by_matrix or spec.outputs == 1 else totals.rows
     passes = risk.newton_passes(rows, width)
     tall = spec.outputs == 1 and not (spec.kinked or totals.sparse) and totals.rows >= ROWS_PER_COLUMN * width

@@ -23,15 +23,17 @@ class Sampler:
         self.risk, self.growth, self.draws = risk, 1.0, 0
 
     def rows_for(self, width: int) -> float:
-        """About what half a pass pays for, but enough to estimate `width` columns; or all of them.
+        """About what a part of a pass pays for, but enough to estimate `width` columns; or all of them.
 
-        Where L-BFGS can mend a rough estimate, the dearer a row is beside a pass, the fewer are enough.
+        Where L-BFGS can mend a rough estimate, the dearer a row is beside a pass, the fewer are enough. With classes
+        this many are drawn for each pair, and a class learns from its pairs with all the others.
         """
         risk, rows, spec = self.risk, self.risk.totals.rows, self.risk.spec
         affordable, each = risk.pass_cost() / risk.gram_cost(width), AMPLE
+        others = max(1, spec.outputs - 1)
         if spec.outputs == 1 and not (spec.l1 or spec.kinked):
             each = min(max((10 if spec.loss == "squared" else 5) * math.sqrt(affordable / width), 3), each)
-        wanted = self.growth * max(each * width + 2000, affordable / 2)
+        wanted = self.growth * max((each * width + 2000) / others, affordable / (2 if others == 1 else 8))
         # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
         return rows if (1.5 + each / AMPLE / 2) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
 

@@ -271,7 +271,7 @@ class Risk:
 
     def newton_passes(self, rows: float, width: int) -> float:
         """Of a whole fit's Hessians, from this many rows and columns, in passes."""
-        drawing = math.comb(self.spec.outputs, 2) * (3 * self.totals.rows + 30_000)
+        drawing = math.comb(self.spec.outputs, 2) * (0.3 * self.totals.rows + 5000)
         one = (drawing + rows * self.gram_cost(width) + self.factor_cost(self.spec.outputs * width)) / self.pass_cost()
         return one if self.spec.loss == "squared" else min(3 * one, 2 * one + 20)  # a dear one is kept for longer
 

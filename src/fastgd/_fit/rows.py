@@ -11,7 +11,6 @@ from .._core import inner, mix
 from .._inputs import Sparse
 from .._types import Array, Floats
 from .passes import Centre, Point, Spec, Totals
-from .softmax import softmax_hessian
 
 _FEW_VALUES = 2**18  # of X, which make a few MB
 
@@ -182,9 +181,13 @@ class Rows:
             damping=damping,
         )
         point = Point(w, damping, value, sums, 0.0, curvature)
-        shared = self.shared(point)
-        least, _, point.curvature_sum, *_ = (1, 1, len(self.y)) if shared is None else _core.summarise(shared)
-        point.least_curvature = least if spec.outputs == 1 else 0
+        if spec.outputs > 1:
+            summed = _core.summed_variance(self._curvature(point), self.weights)
+            point.curvature_sum = max(summed, 1e-16 * self.totals.weight) / spec.outputs
+        elif (h := self.shared(point)) is None:
+            point.least_curvature, point.curvature_sum = 1, len(self.y)
+        else:
+            point.least_curvature, _, point.curvature_sum, *_ = _core.summarise(h)
         return point
 
     def _curvature(self, at: Point) -> Floats:
@@ -219,10 +222,17 @@ class Rows:
 
     def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
         """See `Passes`."""
-        if self.spec.outputs > 1:
-            return softmax_hessian(self, self._curvature(at), places, options)
-        columns = None if places is None else places[places < self.columns]
-        return self.gram(self.shared(at), columns=columns, **options)
+        if self.spec.outputs == 1:
+            return self.gram(
+                self.shared(at), columns=None if places is None else places[places < self.columns], **options
+            )
+        rows = self
+        if places is not None:  # every pair of classes will read these columns
+            output, column = np.divmod(places, self.columns + self.spec.intercept)
+            own, column = np.unique(column, return_inverse=True)
+            if self.spec.outputs > 3 and (part := self.narrowed(own[own < self.columns])):
+                rows, places = part, output * len(own) + column
+        return rows.gram(self.weights, probabilities=self._curvature(at), places=places, **options)
 
     def moments(self, at: Point) -> Floats:
         """See `Passes`."""
@@ -274,12 +284,7 @@ class Rows:
         """See `Passes`. A curvature that is next to underflowing no longer counts."""
         if self.spec.loss == "squared":
             return 0
-        old, new, count = self._curvature(before), self._curvature(after), 0
-        for first in range(0, len(self.y), step := 1 + 2**15 // len(old)):  # so that the temporaries stay in cache
-            rows = slice(first, first + step)
-            lost = old[:, rows] * 0.6 > new[:, rows] + 1e-150
-            count += int(np.count_nonzero(lost if self.weights is None else lost & (self.weights[rows] > 0)))
-        return count
+        return _core.count_below(self._curvature(after), 0.6, self._curvature(before), self.weights)
 
     def may_leap(self, at: Point, move: Floats, least: float) -> bool:
         """See `Passes`."""
