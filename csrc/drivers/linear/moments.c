@@ -59,3 +59,20 @@ fg_status fg_moments(const fg_matrix *X, const double *weights, double *first, d
     fg_release(&arena);
     return status;
 }
+
+static void add_lengths(void *context, fg_slice slice, int worker)
+{
+    (void)worker;
+    const job *work = context;
+    for (int64_t first = slice.first; first < slice.end; first += FG_MAX_BLOCK)
+        fg_stage(work->X->single)
+            ->lengths(work->X, first, fg_min(first + FG_MAX_BLOCK, slice.end), work->weights, work->sums);
+}
+
+fg_status fg_lengths(const fg_matrix *X, const double *scales, double *sums)
+{
+    int64_t values = X->rows * fg_row_length(X),
+            chunks = fg_chunks(fmin((double)(values >> 15), (double)(X->rows >> 8)));
+    fg_slicing plan = {X->rows, chunks, .rounds = 1 + (values / chunks >> 24)};
+    return fg_each_slice(&plan, fg_workers(chunks), add_lengths, &(job){X, scales, sums, 0});
+}

@@ -38,7 +38,7 @@ static fg_gram_request request_for(const job *work, int64_t a, int64_t b)
     request.draw.pair[1] = work->p + b * request.X.rows;
     request.draw.seed = fg_random(request.draw.seed, (uint64_t)(a * work->classes + b));
     if (mean > 0) {
-        request.draw.ceiling = work->heaviest / 4;
+        request.draw.ceiling = request.draw.importance ? 0 : work->heaviest / 4;
         request.draw.threshold *= fmin(1, fmin(own[a], own[b]) / mean);
         request.mass = own[a] / work->total * own[b];
     }

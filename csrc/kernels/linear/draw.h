@@ -6,9 +6,10 @@
 /* Row i weighs hᵢ = weightsᵢ · pair[0]ᵢ · pair[1]ᵢ. Either `weights` or the `pair` may be NULL, for ones.
  *
  * Rows with hᵢ below the `threshold` are kept with probability hᵢ / threshold and then weigh `threshold`, which
- * leaves any sum over rows unbiased. 0 keeps every row that has weight. */
+ * leaves any sum over rows unbiased. 0 keeps every row that has weight. Each row's threshold is divided by its
+ * `importance`, if that is given. */
 typedef struct {
-    const double *weights, *pair[2];
+    const double *weights, *pair[2], *importance;
     double threshold;
     uint64_t seed;
     double ceiling; /* optional: no row weighs more, so most need not be read if the threshold is far higher */

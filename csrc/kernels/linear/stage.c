@@ -222,4 +222,34 @@ static void moments(const fg_matrix *given, int64_t begin, int64_t end, const do
     }
 }
 
-const fg_stage_kernels FG_TABLE = {copy, list, nonzeros, moments};
+static void lengths(const fg_matrix *given, int64_t begin, int64_t end, const double *scales, double *sums)
+{
+    const fg_matrix X = *given;
+    const stored *x = X.values;
+    for (int64_t j = 0; X.layout == FG_BY_COLUMNS && j < X.columns; j++)
+        FG_EACH_VECTOR(i, lanes, end - begin, {
+            vdouble v = vread_some(x + j * X.stride + begin + i, lanes) - or_else(X.shift, j, 0);
+            vstore_some(sums + begin + i, vload_some(sums + begin + i, lanes) + scales[j] * v * v, lanes);
+        });
+    for (int64_t i = begin; X.layout == FG_BY_ROWS && i < end; i++) {
+        vdouble sum = {0};
+        FG_EACH_VECTOR(j, lanes, X.columns, {
+            vdouble v =
+                vread_some(dense_row(&X, i) + j, lanes) - (X.shift ? vload_some(X.shift + j, lanes) : vsplat(0));
+            sum += vload_some(scales + j, lanes) * v * v;
+        });
+        sums[i] += vsum(sum);
+    }
+    for (int64_t i = begin; X.layout == FG_SPARSE && i < end; i++) {
+        fg_span entries = entries_of(storage_of(&X), &X, i);
+        double sum = 0;
+        for (int64_t e = entries.begin; e < entries.end; e++) {
+            int64_t j = column_of(storage_of(&X), &X, entries, e);
+            double v = x[e] - or_else(X.shift, j, 0);
+            sum += scales[j] * v * v;
+        }
+        sums[i] += sum;
+    }
+}
+
+const fg_stage_kernels FG_TABLE = {copy, list, nonzeros, moments, lengths};

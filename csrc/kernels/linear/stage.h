@@ -22,6 +22,8 @@ typedef struct {
     /* Adds rows [begin, end) to the sums of `fg_moments`. */
     void (*moments)(const fg_matrix *X, int64_t begin, int64_t end, const double *weights, double *first,
                     double *second);
+    /* Adds rows [begin, end) to the sums of `fg_lengths`. */
+    void (*lengths)(const fg_matrix *X, int64_t begin, int64_t end, const double *scales, double *sums);
 } fg_stage_kernels;
 
 FG_DISPATCH(fg_stage_kernels, stage_f64)

@@ -9,6 +9,7 @@ cdef extern from "fastgd.h" nogil:
 
     ctypedef struct fg_lottery:
         const double *weights
+        const double *importance
         double threshold
         uint64_t seed
 
@@ -26,11 +27,12 @@ cdef extern from "fastgd.h" nogil:
     fg_status fg_softmax_gram(const fg_gram_request *rows, const double *p, int64_t classes, const int64_t *places,
                               int64_t count, double *H)
     fg_status fg_moments(const fg_matrix *X, const double *weights, double *first, double *second)
+    fg_status fg_lengths(const fg_matrix *X, const double *scales, double *sums)
 
 
 def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] columns=None,
          bint ones=False, extra=None, double extra_shift=0, double threshold=0, uint64_t seed=0, bint narrow=False,
-         int64_t known=0, const double[:, ::1] probabilities=None, places=None):
+         int64_t known=0, importance=None, const double[:, ::1] probabilities=None, places=None):
     cdef fg_gram_request request
     cdef fg_status status
     cdef int64_t j
@@ -48,6 +50,7 @@ def gram(X, weights=None, *, shift=None, row_shift=None, const int64_t[::1] colu
     request.draw.weights, request.extra = optional(weights, request.X.rows), optional(extra, request.X.rows)
     request.ones, request.extra_shift, request.draw.threshold, request.draw.seed = ones, extra_shift, threshold, seed
     request.narrow, request.known = narrow, known
+    request.draw.importance = optional(importance, request.X.rows)
     if probabilities is not None:
         return softmax_gram(&request, probabilities, places)
     result = np.empty((fg_gram_size(&request), fg_gram_size(&request)))
@@ -89,4 +92,17 @@ def moments(X, weights, shift, double[::1] first not None, double[::1] second no
     require_length(second.shape[0], matrix.columns)
     with nogil:
         status = fg_moments(&matrix, h, &first[0], &second[0])
+    check(status)
+
+
+def add_lengths(X, scales not None, shift, double[::1] sums not None):
+    cdef fg_matrix matrix
+    cdef fg_status status
+    view_matrix(&matrix, X)
+    require_rows(&matrix, True)
+    matrix.shift = optional(shift, matrix.columns)
+    cdef const double *factors = optional(scales, matrix.columns)
+    require_length(sums.shape[0], matrix.rows)
+    with nogil:
+        status = fg_lengths(&matrix, factors, &sums[0])
     check(status)

@@ -15,9 +15,11 @@ def gram(
     seed: int = 0,
     narrow: bool = False,
     known: int = 0,
+    importance: Floats | None = None,
     probabilities: Floats | None = None,
     places: Array | None = None,
 ) -> Floats:
     """As `fg_gram`; or with `probabilities`, as `fg_softmax_gram`."""
 
 def moments(X: Array | Sparse, weights: Floats | None, shift: Floats | None, first: Floats, second: Floats) -> None: ...
+def add_lengths(X: Array | Sparse, scales: Floats, shift: Floats | None, sums: Floats) -> None: ...

@@ -45,16 +45,16 @@ def choose(risk: Risk, failed: Method | None = None) -> Method:
     rows = Sampler(risk).rows_for(risk.columns) if by_matrix or spec.outputs == 1 else totals.rows
     passes = risk.newton_passes(rows, width)
     tall = spec.outputs == 1 and not (spec.kinked or totals.sparse) and totals.rows >= ROWS_PER_COLUMN * width
-    drawn = tall and rows < totals.rows
+    drawn = rows < totals.rows
     if tall and passes + _MENDING * drawn > 15 + (0 if spec.l2 else 100 * width / totals.rows):
-        if failed or risk.nearly_independent:
+        if not (drawn and risk.mostly_zeros) and (failed or risk.nearly_independent):
             passes += (passes + 2 * _MENDING) * drawn
             if not failed and spec.loss != "squared":
                 return Secant(risk, min(2 * passes, 40 if spec.l2 else 100))
         elif by_matrix and drawn:
             return Newton(risk)
     if by_matrix:
-        return (trial(spec, passes) or Newton)(risk)
+        return (trial(spec, passes + _MENDING * (drawn and not tall)) or Newton)(risk)
     return Conjugate(risk, 2 * passes if risk.size <= LARGEST_SIDE else math.inf)
 
 

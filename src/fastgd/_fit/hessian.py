@@ -8,6 +8,7 @@ import numpy as np
 from .._core import inner
 from .._types import Array, Floats
 from .algebra import Cholesky, times_transposed
+from .diagonal import Diagonal
 from .risk import Risk, State
 
 AMPLE = 30.0  # rows per column, for an estimate that needs no mending
@@ -21,6 +22,7 @@ class Sampler:
 
     def __init__(self, risk: Risk) -> None:
         self.risk, self.growth, self.draws = risk, 1.0, 0
+        self.scales: Floats | None = None  # for the rows' importance, once curvature alone will not do
 
     def rows_for(self, width: int) -> float:
         """About what a part of a pass pays for, but enough to estimate `width` columns; or all of them.
@@ -34,8 +36,30 @@ class Sampler:
         if spec.outputs == 1 and not (spec.l1 or spec.kinked):
             each = min(max((10 if spec.loss == "squared" else 5) * math.sqrt(affordable / width), 3), each)
         wanted = self.growth * max((each * width + 2000) / others, affordable / (2 if others == 1 else 8))
-        # The rare dummies that a draw would miss come with tables of mostly zeros, whose Hessian is cheap.
-        return rows if (1.5 + each / AMPLE / 2) * wanted > rows or risk.nonzeros < risk.columns / 6 else wanted
+        if risk.mostly_zeros:  # whose whole Hessian is cheap, and whose rare dummies a plain draw would miss
+            return wanted if 6 * wanted < rows and not spec.kinked and self._worth_weighing(width) else rows
+        return wanted if (1.5 + each / AMPLE / 2) * wanted <= rows else rows
+
+    def _worth_weighing(self, width: int) -> bool:
+        """Whether the rows' importance, which takes two passes to find, may spare more."""
+        risk = self.risk
+        whole = risk.totals.rows * risk.gram_cost(width) / risk.pass_cost()
+        return 4 * width > risk.columns and whole > (7 if risk.spec.loss == "squared" else 3)
+
+    def _weigh(self, state: State) -> None:
+        """Give each column an equal share of the draw, and a fifth of it to the rows alike."""
+        diagonal = Diagonal(self.risk, state)
+        sizes = diagonal.squares + self.risk.spec.l2
+        inverse = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 1e-280)
+        count = inner(inverse, diagonal.squares) + 1
+        self.scales = np.append(diagonal.total * inverse, count / 4) / (1.25 * count)
+
+    def _agree(self, first: Floats, second: Floats) -> bool:
+        """Heavy tails and rare values show as two diagonals that disagree. Among weighed rows no column is missed,
+        but each may rest on a few dozen."""
+        if self.scales is None:
+            return bool((abs(first - second) < 0.4 * first).all())
+        return bool((abs(first - second) <= (first + second) / 2 + self.risk.spec.l2 * self.risk.totals.weight).all())
 
     def draw(self, state: State, places: Array | None = None) -> tuple[Floats, bool]:
         """The risk's Hessian at these places of w, and whether it is exact."""
@@ -51,16 +75,19 @@ class Sampler:
         risk, point = self.risk, state.point
         hessian = partial(risk.passes.hessian, point, places, narrow=risk.narrow)
         width = risk.columns if places is None else len(set((places % risk.shape[1]).tolist()))
+        failed = risk.mostly_zeros
         while (rows := self.rows_for(width)) < risk.totals.rows:
+            if failed and self.scales is None:
+                self._weigh(state)
             threshold = 2 * point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
             self.draws += 2
-            first, second = (hessian(threshold=threshold, seed=self.draws + h) for h in (0, 1))
-            # Heavy tails and rare values show as two halves that disagree.
-            if (abs(first.diagonal() - second.diagonal()) < 0.4 * first.diagonal()).all():
+            first, second = (hessian(self.scales, threshold=threshold, seed=self.draws + h) for h in (0, 1))
+            if self._agree(first.diagonal(), second.diagonal()):
                 first += second
                 first /= 2
                 return first, False
-            self.growth *= 6
+            if not (failed := self.scales is None and self._worth_weighing(width)):
+                self.growth *= 3
         return hessian(threshold=risk.narrow * FAINT * point.curvature_sum), True
 
 

@@ -109,10 +109,11 @@ class Passes(Protocol):
     def normal_equations(self, intercept: float) -> Floats:
         """The Gram matrix of the columns, the ones and the residuals from `intercept` alone."""
 
-    def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
+    def hessian(self, at: Point, places: Array | None, scales: Floats | None = None, **options: Any) -> Floats:
         """Of the summed loss, with the options of `fg_gram_request`.
 
         `places` in a flat w go output by output, and each output's end with its intercept's, if there is one.
+        A row's importance in a draw is the sum of its squares, and of a last 1, times the `scales`.
         """
 
     def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Floats:

@@ -120,6 +120,11 @@ class Risk:
         return inner(products, products) < columns * (2 + columns / max(len(some) - self.spec.intercept, 1))
 
     @property
+    def mostly_zeros(self) -> bool:
+        """Whether the centred rows are, as those of one-hot columns are."""
+        return self.nonzeros < self.columns / 6
+
+    @property
     def small(self) -> bool:
         """Whether a pass takes about as long as calling it, so that extra accuracy is free."""
         return self.totals.stored * self.spec.outputs < 20_000

@@ -55,6 +55,7 @@ class Rows:
         self.spec, self.X, self.y, self.weights, self.offsets = spec, X, y, weights, offsets
         self.columns: int = X.shape[1]
         self.centre: Centre | None = None
+        self._weighed: tuple[Floats, Floats] | None = None  # the last scales, and the importance that they give
 
     @cached_property
     def totals(self) -> Totals:
@@ -220,8 +221,17 @@ class Rows:
         """See `Passes`."""
         return self.gram(self.shared(at), threshold=threshold, narrow=narrow)
 
-    def hessian(self, at: Point, places: Array | None, **options: Any) -> Floats:
+    def _importance(self, scales: Floats) -> Floats:
+        if self._weighed is None or self._weighed[0] is not scales:
+            _core.add_lengths(
+                self.X, scales[:-1], self.centre and self.centre.values, sums := np.full(len(self.y), scales[-1])
+            )
+            self._weighed = scales, sums
+        return self._weighed[1]
+
+    def hessian(self, at: Point, places: Array | None, scales: Floats | None = None, **options: Any) -> Floats:
         """See `Passes`."""
+        options["importance"] = None if scales is None else self._importance(scales)
         if self.spec.outputs == 1:
             return self.gram(
                 self.shared(at), columns=None if places is None else places[places < self.columns], **options

@@ -150,8 +150,8 @@ class _Spread:
     def normal_equations(self, intercept: float) -> Any:
         return self._sum(lambda rows: rows.normal_equations(intercept))
 
-    def hessian(self, at: Point, places: Array | None, **options: Any) -> Any:
-        return self._sum(lambda rows: rows.hessian(at, places, **options))
+    def hessian(self, at: Point, places: Array | None, scales: Floats | None = None, **options: Any) -> Any:
+        return self._sum(lambda rows: rows.hessian(at, places, scales, **options))
 
     def shared_gram(self, at: Point, threshold: float, narrow: bool) -> Any:
         return self._sum(lambda rows: rows.shared_gram(at, threshold, narrow))
