@@ -149,14 +149,16 @@ class Inverse:
         """Whether rounding may have passed for curvature."""
         return self.factor.condition() > 1e10
 
-    def collapsed(self, state: State) -> bool:
-        """Whether a direction that is flat, or nearly so, had far more curvature at the null model, and not just from
-        outliers."""
-        directions = np.vstack([self.factor.remainders(), self.factor.weakest()])
+    def collapsed(self, state: State, suspect: Floats | None) -> Floats | None:
+        """A direction that is flat, or nearly so, but had far more curvature at the null model, and not just from
+        outliers; or None. The `suspect` is tried first."""
+        directions = np.vstack([self.factor.remainders(), self.factor.weakest()]) if suspect is None else suspect
         now, once = (self._measure(at, directions).diagonal() for at in (state, self.risk.null))
-        if not (now < 1e-7 * once).any():
-            return False
-        return bool((now < 1e-7 * np.minimum(once, self.risk.usual_curvature(directions))).any())
+        if (now < 1e-7 * once).any():
+            once = np.minimum(once, self.risk.usual_curvature(directions))
+        if len(found := np.flatnonzero(now < 1e-7 * once)):
+            return directions[found[[np.argmin(now[found] / once[found])]]]
+        return None if suspect is None else self.collapsed(state, None)
 
     def _is_flat(self, basis: Floats, curvatures: Floats | float) -> Array:
         risk, sizes = self.risk, np.sqrt(self.factor.diagonal).reshape(self.risk.shape)
@@ -180,12 +182,28 @@ class Inverse:
             return False
         return not len(live) or bool(self._is_flat(live, self._measure(state, live).diagonal()).all())
 
+    def _set_aside(self, state: State, basis: Floats, doubtful: Floats) -> tuple[Floats, Floats]:
+        """With classes, measuring all of a whitening `basis` would cost dozens of Hessians. So split off the rows that
+        rounding cannot have spoiled, and make the rest and the `doubtful` ones, in place, orthogonal to those."""
+        if self.gauge is None:
+            return basis[:0], basis
+        sizes = self.factor.diagonal
+        fair = times_transposed(basis * basis, sizes) < 1e7
+        fair[0] = False  # so that something is left to measure
+        sound, rest = basis[fair], basis[~fair]
+        for v in (*rest, *doubtful):
+            if inner(v * v, sizes):
+                move = v.reshape(self.risk.shape)
+                pull = self.risk.multiply(state, move) + self.gauge * move.sum(axis=0)
+                v -= times_transposed(sound.T, times_transposed(sound, pull.ravel()))
+        return sound, rest
+
     def resolve(self, state: State) -> None:
-        """Tell the flat directions from the merely small ones."""
+        """Tell the flat directions from the merely small ones. H must be exact."""
         if self.lacks_only_flat(state):
             return
         factor, doubtful = self.factor, self.factor.remainders()
-        basis, flats = factor.whitening(), []
+        (sound, basis), flats = self._set_aside(state, factor.whitening(), doubtful), []
         for _ in range(4):
             priority = np.repeat([1.0, 0.0], [len(basis), len(doubtful)])
             basis = np.vstack([basis, doubtful])
@@ -202,7 +220,7 @@ class Inverse:
             if not len(doubtful):
                 break
         self.flat = self._cleaned(np.vstack([*flats, doubtful]))
-        self.basis = basis
+        self.basis = np.vstack([sound, basis])
 
 
 def least_norm(risk: Risk, w: Floats, flat: Floats) -> Floats:

@@ -21,6 +21,7 @@ class Newton:
         self.flat: Floats | None = None  # the directions that X itself lacks, once a Hessian has lacked any
         self.ill_conditioned = False  # whether X itself needs `resolve`
         self.lost = False  # whether every row that varies along some other direction has lost its curvature
+        self.collapsed: Floats | None = None  # the last such direction
         if known:
             self._factor(*known, exact=True)
 
@@ -33,7 +34,7 @@ class Newton:
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
         if not exact and doubtful and self.flat is None and inverse.lacks_only_flat(risk.null):
             self.flat, doubtful = inverse.flat, False
-        if not exact and (doubtful or (inverse.deficit and self.ill_conditioned)):
+        if not exact and (doubtful or self.ill_conditioned):
             return False
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
             plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None)))
@@ -45,7 +46,8 @@ class Newton:
             and state.w[:, : risk.columns].any()
             and (doubtful or inverse.factor.condition() > 1e7)
         ):
-            self.lost = inverse.collapsed(state)
+            self.collapsed = inverse.collapsed(state, self.collapsed)
+            self.lost = self.collapsed is not None
         if (doubtful or self.ill_conditioned) and not self.lost:
             inverse.resolve(state)
             if self.flat is None:
