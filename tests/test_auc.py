@@ -226,3 +226,18 @@ def test_a_class_that_never_occurs():
     assert fastgd.auc(y, scores, labels=[0, 1, 2], average="weighted") == 1
     with pytest.raises(ValueError, match=r"y_score\[:, 1\]"):
         fastgd.auc(y, np.ones((3, 2)))
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, -1, 1], "negative"),
+        ([1, np.nan, 1], "missing"),
+        ([1, np.inf, 1], "infinite"),
+        ([0, 0, 0], "all zero"),
+        ([1, 1], "lengths"),
+    ],
+)
+def test_bad_weights_beside_plain_arrays(weights, message):
+    with pytest.raises(ValueError, match=message):
+        fastgd.auc(np.array([0, 1, 1]), np.arange(3.0), sample_weight=np.array(weights, float))

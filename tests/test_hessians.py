@@ -1,11 +1,13 @@
-"""The Hessians that steer fit: whole, at some places, and from draws of rows."""
+"""The Hessians that steer fit: whole, at some places, from draws of rows, and where rare levels leave little curvature."""
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fastgd
 from fastgd import _core
+from fastgd._fit.hessian import Sampler
 from fastgd._fit.passes import Spec
 from fastgd._fit.risk import Risk
 from fastgd._fit.rows import Rows
@@ -60,3 +62,50 @@ def test_a_drawn_softmax_hessian_is_the_same_on_any_threads(on_each_thread_count
     X, p = rng.normal(size=(20_000, 12)), rng.dirichlet(np.ones(7), 20_000).T.copy()
     first, *others = on_each_thread_count(lambda: _core.gram(X, probabilities=p, threshold=0.1, ones=True))
     assert_array_equal(others, [first, first])
+
+
+def rare_levels(seed, rows, classes):
+    """Skewed numbers, two factors with many rare levels, and classes that depend on them all."""
+    rng = np.random.default_rng(seed)
+    chances = 1 / np.arange(1, 21) ** 2.5
+    numbers = rng.normal(size=(rows, 3))
+    dummies = np.hstack([np.eye(20)[rng.choice(20, rows, p=chances / chances.sum())] for _ in range(2)])
+    z = np.hstack([numbers, dummies]) @ rng.normal(size=(43, classes))
+    y = (z + rng.gumbel(size=z.shape)).argmax(axis=1)
+    return np.hstack([np.exp(1.5 * numbers), dummies]), y, rng
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
+def test_weighed_draws_end_where_whole_hessians_do(form, classes, monkeypatch):
+    X, y, _ = rare_levels(0, 40_000, classes)
+    monkeypatch.setattr(Sampler, "_worth_weighing", lambda *_: True)
+    monkeypatch.setattr("fastgd._fit.choice.trial", lambda *_: None)
+    sampler = Sampler(
+        risk := Risk(Rows(Spec("logistic", 1, True, 0, 0, 1), matrix(form(X)), 1.0 * (y > 0), None, None))
+    )
+    drawn, exact = sampler.draw(risk.null)
+    assert not exact
+    assert_allclose(drawn.diagonal(), risk.passes.hessian(risk.null.point, None).diagonal() / len(y), rtol=0.5)
+    model = fastgd.fit(form(X), y, loss="logistic", l2=1e-5)
+    monkeypatch.setattr(Sampler, "rows_for", lambda *_: len(y))
+    assert model.risk == pytest.approx(fastgd.fit(X, y, loss="logistic", l2=1e-5, tol=1e-12).risk, rel=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:some rows are separable")
+@pytest.mark.parametrize("seed", [1, 2, 7])
+def test_separable_levels_do_not_stop_softmax_early(seed):
+    X, y, rng = rare_levels(seed, 1500, 5)
+    options = {"loss": "logistic", "sample_weight": np.exp(2.5 * rng.normal(size=1500))}
+    near = fastgd.fit(X, y, l2=1e-11, **options)
+    limit = fastgd.risk(X, y, np.column_stack([near.coef, near.intercept]), intercept=True, **options)
+    assert fastgd.fit(X, y, **options).risk < limit * (1 + 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:some rows are separable")
+@pytest.mark.parametrize("classes", [2, 5])
+def test_separable_levels_do_not_hide_the_difference_of_two_columns(classes):
+    X, y, rng = rare_levels(3, 1500, classes)
+    twin = X[:, 0] * (1 + 1e-6 * rng.normal(size=1500))
+    together, apart = (fastgd.fit(np.column_stack([X, last]), y, loss="logistic") for last in (twin, twin - X[:, 0]))
+    assert together.risk == pytest.approx(apart.risk, rel=1e-6)

@@ -161,8 +161,8 @@ FG_INLINE vdouble top_margin(const fg_margins *block, int64_t at, int64_t lanes)
 }
 
 /* loss = log Σ exp(z_c) - z_y. The other classes are summed apart from y's, so that nothing cancels when the
- * model is sure and right. */
-FG_INLINE vdouble softmax_rows(const fg_margins *block, int64_t at, int64_t lanes)
+ * model is sure and right. For the curvature, y's probability is raised to at least `damping`. */
+FG_INLINE vdouble softmax_rows(double damping, const fg_margins *block, int64_t at, int64_t lanes)
 {
     vdouble y = targets(block, at, lanes), weight = weights(block, at, lanes), top = top_margin(block, at, lanes);
     vdouble own = ZERO, own_gap = ZERO, others = ZERO;
@@ -175,12 +175,13 @@ FG_INLINE vdouble softmax_rows(const fg_margins *block, int64_t at, int64_t lane
         others += vselect(is_own, ZERO, e);
         vstore(z, e);
     }
-    vdouble inverse = 1 / (own + others);
+    vdouble inverse = 1 / (own + others), lent = vmax(damping - own * inverse, ZERO);
     for (int64_t c = 0; c < block->outputs; c++) {
         double *z = block->z + c * block->stride + at;
         vdouble p = vload(z) * inverse;
         if (block->curvature)
-            vstore_some(block->curvature + c * block->curvature_stride + at, p, lanes);
+            vstore_some(block->curvature + c * block->curvature_stride + at,
+                        p + lent * (vselect(y == (double)c, vsplat(1), ZERO) - p), lanes);
         vstore(z, weigh(weight, vselect(y == (double)c, -others * inverse, p)));
     }
     return top * 0 + (block->want_value ? weigh(weight, vlog1p(others + (own - 1)) - own_gap) : ZERO);
@@ -205,8 +206,8 @@ static double softmax_block(const fg_loss *loss, const fg_margins *block, double
 {
     vdouble values = ZERO;
     FG_EACH_VECTOR(i, lanes, block->count,
-                   values +=
-                   loss->kind == FG_SOFTMAX ? softmax_rows(block, i, lanes) : softmax_hessian_rows(block, i, lanes));
+                   values += loss->kind == FG_SOFTMAX ? softmax_rows(loss->damping, block, i, lanes)
+                                                      : softmax_hessian_rows(block, i, lanes));
     for (int64_t c = 0; c < block->outputs; c++) {
         vdouble slopes = ZERO;
         for (int64_t i = 0; i < block->count; i += DOUBLES)

@@ -53,7 +53,7 @@ cdef class Learner:
         )
         self.shape.X.columns, self.shape.outputs, self.shape.intercept = count, outputs, intercept
         self.shape.l2, self.shape.l1 = l2, l1
-        damping = {"logistic": 0.25, "squared_hinge": 0}.get(loss, 1)
+        damping = {"logistic": 0.25, "softmax": 0, "squared_hinge": 0}.get(loss, 1)
         self.shape.loss = fg_loss(kind=LOSS_KINDS[loss], delta=delta, damping=damping)
 
     def columns(self):

@@ -84,11 +84,19 @@ def is_plain_sample(labels, scores):
     return view_plain_sample(&sample, labels, scores)
 
 
-def plain_auc(labels, scores):
+def plain_auc(labels, scores, weights=None):
     cdef fg_sample sample
+    cdef fg_summary found
     cdef double result
     if not view_plain_sample(&sample, labels, scores):
         return None
+    if weights is not None:
+        if not (is_plain(weights, 1) and len(weights) == sample.count <= 1 << 14):
+            return None
+        weights = doubles(weights)
+        found, sample.weights = summary_of(weights), data_of(weights)
+        if not (found.low >= 0 and 1e-10 < found.high < 1e10 and found.sum == found.sum):
+            return None
     cdef fg_status status = auc_of(&sample, 0.5, &result)
     if status == FG_BAD_INPUT:
         return None

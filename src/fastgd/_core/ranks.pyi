@@ -3,7 +3,7 @@ from .._types import Array, Floats
 def is_plain_sample(labels: object, scores: object) -> bool:
     """Whether these are equally long NumPy columns that the core reads as they are."""
 
-def plain_auc(labels: object, scores: object) -> float | None:
+def plain_auc(labels: object, scores: object, weights: object = None) -> float | None:
     """The AUC of two NumPy columns that need no conversion, no warning and no error; else None."""
 
 def auc(labels: Array, scores: Array, weights: Floats | None, ties: float, positive: int | None = None) -> float: ...

@@ -198,11 +198,15 @@ class Inverse:
                 v -= times_transposed(sound.T, times_transposed(sound, pull.ravel()))
         return sound, rest
 
-    def resolve(self, state: State) -> None:
-        """Tell the flat directions from the merely small ones. H must be exact."""
-        if self.lacks_only_flat(state):
-            return
+    def resolve(self, state: State, most: int | None = None) -> None:
+        """Tell the flat directions from the merely small ones, or only the `most` steepest. H must be exact."""
         factor, doubtful = self.factor, self.factor.remainders()
+        if most is not None:
+            sizes = times_transposed(abs(doubtful), np.sqrt(factor.diagonal))
+            slopes = abs(times_transposed(doubtful, state.gradient.ravel())) / np.where(sizes, sizes, 1)
+            doubtful = doubtful[np.argsort(-slopes, kind="stable")[:most]]
+        elif self.lacks_only_flat(state):
+            return
         (sound, basis), flats = self._set_aside(state, factor.whitening(), doubtful), []
         for _ in range(4):
             priority = np.repeat([1.0, 0.0], [len(basis), len(doubtful)])

@@ -22,6 +22,7 @@ class Newton:
         self.ill_conditioned = False  # whether X itself needs `resolve`
         self.lost = False  # whether every row that varies along some other direction has lost its curvature
         self.collapsed: Floats | None = None  # the last such direction
+        self.thorough = True  # whether to `resolve` even then, as it does until such a step leads nowhere
         if known:
             self._factor(*known, exact=True)
 
@@ -48,8 +49,8 @@ class Newton:
         ):
             self.collapsed = inverse.collapsed(state, self.collapsed)
             self.lost = self.collapsed is not None
-        if (doubtful or self.ill_conditioned) and not self.lost:
-            inverse.resolve(state)
+        if (doubtful or self.ill_conditioned) and (self.thorough or not self.lost):
+            inverse.resolve(state, 2 * risk.spec.outputs if self.lost else None)
             if self.flat is None:
                 self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
         self.anchor, self.pairs, self.age = state, Pairs(), 0
@@ -70,11 +71,13 @@ class Newton:
 
     def exact_at(self, state: State) -> bool:
         """Whether no better Hessian could be had at `state`."""
-        return self.exact and (self.anchor is state or self.risk.spec.loss == "squared")
+        fragile = self.lost and self.inverse.basis is not None
+        return self.exact and not fragile and (self.anchor is state or self.risk.spec.loss == "squared")
 
     def forget(self) -> None:
         """Take the next Hessian afresh, and exactly if this one was fresh."""
         if not self.age:
+            self.thorough &= not self.lost
             self.sampler.growth, self.risk.narrow = math.inf, False
         self.anchor = None
 

@@ -14,7 +14,6 @@ from .algebra import times_transposed
 from .passes import Centre, Passes, Point
 
 SMALLEST, LARGEST = 1e-140, 1e140  # magnitudes whose squares can still be summed
-LEAST_DAMPING = 1e-10
 FEW_MB = 724  # the side of a 4 MB matrix
 
 
@@ -39,7 +38,8 @@ class Risk:
         self.columns = passes.columns
         self.shape = self.spec.outputs, self.columns + self.spec.intercept
         self.size = self.shape[0] * self.shape[1]
-        self.damping = {"huber": 1.0, "squared_hinge": 0.0}.get(self.spec.loss, 1e-6)
+        self.least_damping = {"huber": 1e-10, "squared_hinge": 0.0}.get(self.spec.loss, 1e-6)
+        self.damping = 1.0 if self.spec.loss == "huber" else self.least_damping
         self.may_lack_optimum = self.spec.has_tails and not (self.spec.l1 or self.spec.l2)
         self.nonzeros = self.totals.stored / self.totals.rows  # in a typical centred row
         self.side = max(FEW_MB, math.isqrt(self.totals.stored // 8))  # of the largest matrix that is small beside X
@@ -205,7 +205,7 @@ class Risk:
 
     def damped(self, state: State) -> bool:
         """Whether the curvature at `state` is overstated."""
-        return self.spec.loss == "huber" and state.point.damping > LEAST_DAMPING
+        return self.spec.loss != "squared_hinge" and state.point.damping > self.least_damping
 
     def slope(self, state: State, move: Floats) -> float:
         """The risk's derivative on arriving at `state` along `move`, L1 included."""

@@ -17,7 +17,7 @@ from .lasso import Lasso, TooMany
 from .newton import Newton
 from .passes import Passes, Point
 from .proximal import Proximal
-from .risk import LEAST_DAMPING, Risk, State
+from .risk import Risk, State
 from .search import Method, Step, TooSlow, search
 from .secant import Secant
 from .subspace import Subspace
@@ -162,8 +162,7 @@ class _Descent:
     def stale(self) -> bool:
         """Whether a better model of the risk can be had without moving. If so, the next step will use it."""
         if self.risk.damped(self.state):
-            self.risk.damping = LEAST_DAMPING
-            self.state = self.risk.at(self.state.w)
+            self.set_damping(self.risk.least_damping)
         elif isinstance(self.method, Secant | Subspace):
             self.method.patience = -1
         elif isinstance(self.method, Proximal):
@@ -215,6 +214,9 @@ class _Descent:
             rounding = self.rounding(step)
             noise = 4e-16 * abs(before.risk) + 2 * math.sqrt(rounding * excess) + rounding
             small = step.final is None and step.gain <= max(self.tol * excess, rounding)
+            if small and risk.spec.has_tails and risk.damped(before):
+                self.set_damping(risk.least_damping)
+                continue
             # Far enough along a tail the gradient is only rounding, and so would be any sign of settling.
             vanished = step.gain <= max(_VANISHED * excess, rounding)
             in_tail = risk.may_lack_optimum and vanished and self.steps_on_plateau > 2
@@ -250,8 +252,7 @@ class _Descent:
             self.method.learn(before, self.state, length)
             self.n_iter += 1
             self.steps_on_plateau += self.plateau is not None
-            if risk.spec.loss == "huber":
-                self.adapt_damping(length, small)
+            self.adapt_damping(length, small)
             if watch and watch(self.n_iter, lambda: risk.moved(self.state.w, -1), self.state.risk):
                 return "stopped"
 
@@ -274,11 +275,27 @@ class _Descent:
         if isinstance(self.method, Newton):
             self.method.anchor = None
 
+    def set_damping(self, damping: float) -> None:
+        """For the very next step."""
+        self.risk.damping = damping
+        if self.state.point.damping != damping:
+            self.state = self.risk.at(self.state.w)
+        self.drop_hessian()
+
     def adapt_damping(self, length: float, nearly_done: bool) -> None:
-        """Outside its zone Huber's loss is straight, and Newton's step does not see the rows that are about to
-        enter. Damping lends them some curvature. It rises when steps fall short, and sinks when they succeed."""
-        factor = 1e-3 if nearly_done else 0.1 if length > 1 else 0.3 if length > 0.5 else 1 if length > 0.1 else 3
-        self.risk.damping = min(max(self.risk.damping * factor, LEAST_DAMPING), 1)
+        """Outside its zone Huber's loss is straight, as is a log loss far on the wrong side, and Newton's step does not
+        see where those rows will bend. Damping lends them some curvature. It rises when steps fall short, and sinks
+        when they succeed."""
+        risk = self.risk
+        if risk.spec.loss == "huber":
+            factor = 1e-3 if nearly_done else 0.1 if length > 1 else 0.3 if length > 0.5 else 1 if length > 0.1 else 3
+            risk.damping = min(max(risk.damping * factor, risk.least_damping), 1)
+        elif risk.spec.has_tails and length >= 1:
+            risk.damping = max(risk.damping / 10, risk.least_damping)
+        elif risk.spec.has_tails and not nearly_done:
+            if risk.damping < 1e-3:
+                self.set_damping(0.03)
+            risk.damping = 0.03
 
 
 def solve(

@@ -76,8 +76,8 @@ def auc(  # type: ignore[misc]
     0.5
     """
     usual = labels is None and (multi_class, average) == ("ovr", "macro") and nan_policy in ("raise", "omit")
-    plain = usual and sample_weight is pos_label is max_fpr is None and ties == 0.5
-    if plain and (result := _core.plain_auc(y_true, y_score)) is not None:
+    plain = usual and pos_label is max_fpr is None and ties == 0.5
+    if plain and (result := _core.plain_auc(y_true, y_score, sample_weight)) is not None:
         return result
     area = _Area(ties, max_fpr)
     if usual and nan_policy == "raise" and (sample := small_binary(y_true, y_score, sample_weight, pos_label)):
