@@ -326,6 +326,13 @@ def test_shapes(race, n, d, layout, floor):
     race_fit(race, "ridge", X, y, {"loss": "squared", "l2": l2}, ridge_peers(X, l2), floor)
 
 
+def test_softmax_on_a_raw_table(race):
+    X, delay = (np.ascontiguousarray(array[::5]) for array in tables.load("flights"))
+    y = np.digitize(delay, [-15, 0, 15, 60])
+    peers = solvers(sk.LogisticRegression, ["newton-cholesky", "newton-cg", "lbfgs"], alpha=1)
+    race_fit(race, "softmax, 5 classes, flights", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
+
+
 @pytest.mark.parametrize(("n", "d", "classes"), [(100_000, 20, 10), (5000, 784, 50)])
 def test_softmax(race, n, d, classes):
     X, rng = table(n, d)[0], np.random.default_rng(1)

@@ -1,4 +1,4 @@
-"""The Hessians that steer fit: whole, at some places, from draws of rows, and where rare levels leave little curvature."""
+"""The Hessians that steer fit: whole, in part, from draws of rows, and where rare levels leave little curvature."""
 
 import numpy as np
 import pytest

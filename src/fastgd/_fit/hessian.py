@@ -224,6 +224,11 @@ class Inverse:
             if not len(doubtful):
                 break
         self.flat = self._cleaned(np.vstack([*flats, doubtful]))
+        if most is not None:  # a slope that is only rounding would send w far along a direction that rows have left
+            rounding = 1e-14 * times_transposed(abs(basis), np.sqrt(factor.diagonal))
+            basis = basis[
+                abs(times_transposed(basis, state.gradient.ravel())) > np.where(rounding > 1e-9, rounding, -1)
+            ]
         self.basis = np.vstack([sound, basis])
 
 
