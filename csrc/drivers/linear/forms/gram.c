@@ -34,8 +34,10 @@ static fg_status enter(fg_form *form, const fg_position *at, fg_arena *arena)
     double *vectors = form->products + width * width;
     *own = (state){{.w = vectors, .gradient = vectors + width}, .move = vectors + 2 * width};
     set_anchor(form, at);
-    fg_gram_request request = {
-        .X = problem->X, .view = {.count = problem->X.columns}, .draw = {problem->weights}, .ones = problem->intercept};
+    fg_gram_request request = {.X = problem->X,
+                               .view = {.count = problem->X.columns},
+                               .draw = {.weights = problem->weights},
+                               .ones = problem->intercept};
     fg_status status = fg_gram(&request, form->products, width);
     if (!status && isfinite(fg_vectors()->sum_abs(form->products, width * width)))
         form->method = &fg_gram_form;
