@@ -109,3 +109,11 @@ def test_separable_levels_do_not_hide_the_difference_of_two_columns(classes):
     twin = X[:, 0] * (1 + 1e-6 * rng.normal(size=1500))
     together, apart = (fastgd.fit(np.column_stack([X, last]), y, loss="logistic") for last in (twin, twin - X[:, 0]))
     assert together.risk == pytest.approx(apart.risk, rel=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::fastgd.ConvergenceWarning")
+def test_a_start_that_leaves_no_curvature():
+    y = np.arange(12) % 3
+    X = np.eye(3)[y] * (np.arange(12) >= 6)[:, None]
+    model = fastgd.fit(X, y, loss="logistic", intercept=False, init=1e5 * np.eye(3))
+    assert model.risk == pytest.approx(np.log(3) / 2)

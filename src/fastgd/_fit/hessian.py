@@ -157,7 +157,8 @@ class Inverse:
         if (now < 1e-7 * once).any():
             once = np.minimum(once, self.risk.usual_curvature(directions))
         if len(found := np.flatnonzero(now < 1e-7 * once)):
-            return directions[found[[np.argmin(now[found] / once[found])]]]
+            best = int(found[np.argmin(now[found] / once[found])])
+            return np.array(directions[best : best + 1], np.float64)
         return None if suspect is None else self.collapsed(state, None)
 
     def _is_flat(self, basis: Floats, curvatures: Floats | float) -> Array:
@@ -226,9 +227,7 @@ class Inverse:
         self.flat = self._cleaned(np.vstack([*flats, doubtful]))
         if most is not None:  # a slope that is only rounding would send w far along a direction that rows have left
             rounding = 1e-14 * times_transposed(abs(basis), np.sqrt(factor.diagonal))
-            basis = basis[
-                abs(times_transposed(basis, state.gradient.ravel())) > np.where(rounding > 1e-9, rounding, -1)
-            ]
+            basis = basis[(rounding <= 1e-9) | (rounding < abs(times_transposed(basis, state.gradient.ravel())))]
         self.basis = np.vstack([sound, basis])
 
 

@@ -49,7 +49,7 @@ class Newton:
         ):
             self.collapsed = inverse.collapsed(state, self.collapsed)
             self.lost = self.collapsed is not None
-        if (doubtful or self.ill_conditioned) and (self.thorough or not self.lost):
+        if (doubtful or self.ill_conditioned) and (not self.lost or (self.thorough and inverse.factor.rank)):
             inverse.resolve(state, 2 * risk.spec.outputs if self.lost else None)
             if self.flat is None:
                 self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
