@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastgd
 from fastgd import _core
-from fastgd._fit.hessian import Sampler
 from fastgd._fit.passes import Spec
 from fastgd._fit.risk import Risk
 from fastgd._fit.rows import Rows
+from fastgd._fit.sampler import Sampler
 from fastgd._inputs import matrix
 
 

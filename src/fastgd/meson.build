@@ -55,6 +55,7 @@ py.install_sources(
   '_fit/relaxation.py',
   '_fit/risk.py',
   '_fit/rows.py',
+  '_fit/sampler.py',
   '_fit/search.py',
   '_fit/secant.py',
   '_fit/sketch.py',

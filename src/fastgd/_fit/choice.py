@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 
 from .conjugate import Conjugate
-from .hessian import Sampler
 from .lasso import Lasso
 from .newton import Newton
 from .passes import Spec
 from .proof import ROWS_PER_COLUMN
 from .proximal import Proximal
 from .risk import Risk
+from .sampler import Sampler
 from .search import Method
 from .secant import Secant
 

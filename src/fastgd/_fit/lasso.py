@@ -10,9 +10,9 @@ from .. import _core
 from .._core import inner
 from .._types import Array, Floats
 from .diagonal import Diagonal
-from .hessian import Sampler
 from .relaxation import suits, sweeps_per_step
 from .risk import Risk, State
+from .sampler import Sampler
 from .search import Step
 
 _TIE = 1 + 1e-9  # a pull that exceeds L1 by no more than rounding

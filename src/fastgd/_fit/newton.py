@@ -4,9 +4,10 @@ import math
 
 from .._core import inner
 from .._types import Floats
-from .hessian import AMPLE, Inverse, Sampler
+from .hessian import Inverse
 from .pairs import Pairs
 from .risk import Risk, State
+from .sampler import AMPLE, Sampler
 from .search import Step
 
 

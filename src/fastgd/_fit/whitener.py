@@ -3,8 +3,8 @@
 from .._types import Floats
 from .algebra import Cholesky
 from .diagonal import Diagonal
-from .hessian import FAINT, LEAST_SQUARE
 from .risk import Risk, State
+from .sampler import FAINT, LEAST_SQUARE
 
 
 class Whitener:
