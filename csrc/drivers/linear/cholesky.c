@@ -114,6 +114,9 @@ fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance,
         qsort(v, (size_t)size, sizeof(variable), by_priority);
         permute(A, size, stride, v, room, order);
     }
+    int64_t all = size;
+    while (size && v[size - 1].priority == -INFINITY)
+        size--;
     fg_status status = FG_OK;
     int64_t k = 0;
     for (int64_t first = 0, pivot; !status && k < size && (pivot = choose_pivot(v, k, size, tolerance)) >= 0;) {
@@ -137,7 +140,7 @@ fg_status fg_cholesky(double *A, int64_t size, int64_t stride, double tolerance,
             first = k;
         }
     }
-    for (int64_t j = 0; j < size; j++)
+    for (int64_t j = 0; j < all; j++)
         order[j] = v[j].number;
     *rank = k;
     fg_release(&arena);

@@ -15,12 +15,22 @@ def times_transposed(A: Floats, B: Floats) -> Floats:
 
 
 class Cholesky:
-    """A factor of the variables of `H` that the others do not explain to within `tolerance`. It overwrites `H`."""
+    """A factor of the variables of `H` that the others do not explain to within `tolerance`. It overwrites `H`.
+
+    Variables of `priority` -∞ are held at 0, and the rest number `size`.
+    """
 
     def __init__(self, H: Floats, tolerance: float = 1e-11, priority: Floats | None = None) -> None:
         self.diagonal = H.diagonal().copy()
         self.order, self.rank = _core.cholesky(H, tolerance, priority)
         self.kept, self.upper = self.order[: self.rank], H
+        self.size = len(H) if priority is None else int(np.count_nonzero(priority > -np.inf))
+
+    def shorten(self) -> None:
+        """Leave out the variables from about the best explained one on."""
+        shares = self.upper.diagonal()[: self.rank] ** 2 / self.diagonal[self.kept]
+        self.rank = max(1, int(np.argmax(shares <= 100 * shares.min())))
+        self.kept = self.order[: self.rank]
 
     def weakest(self) -> Floats:
         """Roughly the direction of least curvature among the kept variables, each scaled to size 1."""
@@ -33,7 +43,7 @@ class Cholesky:
     def survives_float32(self) -> bool:
         """Whether the least eigenvalue, on that scale, is ten times what products in float32 may have changed."""
         pull = (weakest := self.weakest()) * self.diagonal
-        return self.rank == len(self.order) and _core.inner(weakest, pull) > 3e-5 * _core.inner(self.solve(pull), pull)
+        return self.rank == self.size and _core.inner(weakest, pull) > 3e-5 * _core.inner(self.solve(pull), pull)
 
     def solve(self, g: Floats) -> Floats:
         """H⁻¹·g, with 0 for the variables left out."""
@@ -52,8 +62,8 @@ class Cholesky:
 
     def remainders(self) -> Floats:
         """One row per variable left out: that variable, less its regression on the kept ones."""
-        left = self.order[self.rank :]
-        slopes, result = self.upper[: self.rank, self.rank :].copy(), np.zeros((len(left), len(self.order)))
+        left = self.order[self.rank : self.size]
+        slopes, result = self.upper[: self.rank, self.rank : self.size].copy(), np.zeros((len(left), len(self.order)))
         _core.solve_triangular(self.upper, slopes, False)
         result[:, self.kept] = -slopes.T
         result[np.arange(len(left)), left] = 1

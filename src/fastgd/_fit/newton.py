@@ -29,7 +29,7 @@ class Newton:
 
     def _factor(self, state: State, H: Floats, exact: bool) -> bool:
         risk = self.risk
-        self.inverse = inverse = Inverse(risk, H)
+        self.inverse = inverse = Inverse(risk, H, risk.may_lack_optimum and self.flat is not None)
         self.exact, self.lost = exact, False
         if risk.narrow and not exact and not inverse.factor.survives_float32():
             return False
@@ -41,7 +41,7 @@ class Newton:
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
             plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None)))
             plain.resolve(risk.null)
-            self.flat, self.ill_conditioned = plain.flat, plain.basis is not None
+            self.flat, self.ill_conditioned = plain.flat, len(plain.basis) > 0
             doubtful = inverse.deficit > len(self.flat)
         if (
             risk.may_lack_optimum
@@ -53,7 +53,7 @@ class Newton:
         if (doubtful or self.ill_conditioned) and (not self.lost or (self.thorough and inverse.factor.rank)):
             inverse.resolve(state, 2 * risk.spec.outputs if self.lost else None)
             if self.flat is None:
-                self.flat, self.ill_conditioned = inverse.flat, inverse.basis is not None
+                self.flat, self.ill_conditioned = inverse.flat, len(inverse.basis) > 0
         self.anchor, self.pairs, self.age = state, Pairs(), 0
         return True
 
@@ -72,7 +72,7 @@ class Newton:
 
     def exact_at(self, state: State) -> bool:
         """Whether no better Hessian could be had at `state`."""
-        fragile = self.lost and self.inverse.basis is not None
+        fragile = self.lost and len(self.inverse.basis) > 0
         return self.exact and not fragile and (self.anchor is state or self.risk.spec.loss == "squared")
 
     def forget(self) -> None:
@@ -99,8 +99,8 @@ class Newton:
         """See `Method`."""
         if self.anchor is None:
             self._renew(state)
-        if self.risk.spec.loss == "squared" and self.inverse.basis is not None:
-            return Step(*self.inverse.least_squares(state), self.anchor, self.inverse.factor.diagonal)
+        if self.risk.spec.loss == "squared" and len(self.inverse.basis) > 0:
+            return Step(*self.inverse.least_squares(state), self.anchor, self.inverse.sizes)
         move = self.pairs.move(state.gradient, self.inverse.solve)
         gain = -inner(state.gradient, move) / 2
         if self.pairs.kept and gain <= goal:  # old pairs must not hide what the factor alone still sees
@@ -113,7 +113,7 @@ class Newton:
         self.gain = gain
         close = not self.exact and goal / 4 < gain <= goal  # a draw of a few rows per column can be that far out
         doubtful = close and self.sampler.rows_for(self.risk.columns) < AMPLE * self.risk.columns
-        return Step(move, gain, self.anchor, self.inverse.factor.diagonal, False if doubtful else None)
+        return Step(move, gain, self.anchor, self.inverse.sizes, False if doubtful else None)
 
     def learn(self, before: State, after: State, length: float) -> None:
         """See `Method`."""

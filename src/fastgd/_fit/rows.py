@@ -15,6 +15,15 @@ from .passes import Centre, Point, Spec, Totals
 _FEW_VALUES = 2**18  # of X, which make a few MB
 
 
+def _run_of_rows(X: Array | Sparse, first: int, end: int) -> Array | Sparse:
+    """A view."""
+    if not isinstance(X, Sparse):
+        return X[first:end]
+    indptr = X.indptr[first : end + 1]
+    entries = slice(indptr[0], indptr[-1])
+    return Sparse(X.data[entries], X.indices[entries], indptr - indptr[0], (len(indptr) - 1, X.shape[1]))
+
+
 def take_rows(X: Array | Sparse, rows: Array) -> Array | Sparse:
     """A copy of some rows."""
     if not isinstance(X, Sparse):
@@ -273,8 +282,7 @@ class Rows:
         )
         result = np.zeros((count, count))
         for first in range(0, len(self.y), step := max(256, 2**19 // (count * outputs))):
-            rows = slice(first, first + step)
-            X = take_rows(self.X, np.arange(len(self.y))[rows]) if isinstance(self.X, Sparse) else self.X[rows]
+            rows, X = slice(first, first + step), _run_of_rows(self.X, first, first + step)
             z = np.empty((X.shape[0], count * outputs))
             _core.Problem(X, outputs=z.shape[1], intercept=self.spec.intercept, shift=shift).scores(basis.ravel(), z)
             if residuals:
