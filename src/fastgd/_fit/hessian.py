@@ -22,6 +22,11 @@ class Inverse:
         """Large columns first keeps the regressions in `flat` small, and so the least norm well conditioned. With
         `small_first`, a level that is losing its curvature does not drown in the rounding of the others."""
         self.risk, (outputs, width), self.sizes = risk, risk.shape, H.diagonal().copy()
+        if risk.spec.has_tails and (centre := risk.passes.centre) and not centre.explicitly:
+            # Such a column's slope keeps the rounding of the intercept's, however far its own curvature has faded.
+            sizes = self.sizes.reshape(risk.shape)
+            np.maximum(sizes[:, :-1], 1e-14 * centre.values**2 * sizes[:, -1:], out=sizes[:, :-1])
+            np.fill_diagonal(H, self.sizes)
         priority = -self.sizes if small_first else self.sizes.copy()
         if risk.spec.intercept and not small_first:
             priority[width - 1 :: width] = np.inf

@@ -119,6 +119,7 @@ class Newton:
         """See `Method`."""
         if not self.exact and not self.age and length < 0.2 and not self.risk.spec.kinked:
             self.sampler.growth *= 6
-        self.age += 1 if length > 0.1 else 5  # in passes, of which a long search takes several
+        # In passes, of which a long search takes several. A step that is far too long shows that more such will follow.
+        self.age += 1 if length > 0.1 else 5 if length > 0.02 else 35
         if not (self.exact and self.risk.spec.loss == "squared"):
             self.pairs.add(before, after)

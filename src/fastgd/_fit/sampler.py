@@ -53,12 +53,14 @@ class Sampler:
         count = inner(inverse, diagonal.squares) + 1
         self.scales = np.append(diagonal.total * inverse, count / 4) / (1.25 * count)
 
-    def _agree(self, first: Floats, second: Floats) -> bool:
+    def _agree(self, first: Floats, second: Floats, places: Array | None) -> bool:
         """Heavy tails and rare values show as two diagonals that disagree. Among weighed rows no column is missed,
-        but each may rest on a few dozen."""
+        but each may rest on a few dozen, and one of its classes on none, which would pass for flat."""
         if self.scales is None:
             return bool((abs(first - second) < 0.4 * first).all())
-        return bool((abs(first - second) <= (first + second) / 2 + self.risk.spec.l2 * self.risk.totals.weight).all())
+        sizes = (first + second) / 2 + self.risk.spec.l2 * self.risk.totals.weight
+        missed = np.flatnonzero(sizes == 0) if places is None else places[sizes == 0]
+        return bool((abs(first - second) <= sizes).all() and not self.scales[missed % self.risk.shape[1]].any())
 
     def draw(self, state: State, places: Array | None = None) -> tuple[Floats, bool]:
         """The risk's Hessian at these places of w, and whether it is exact."""
@@ -80,7 +82,7 @@ class Sampler:
             threshold = 2 * point.curvature_sum / rows / max(1, risk.spec.outputs - 1)
             self.draws += 2
             first, second = (hessian(self.scales, threshold=threshold, seed=self.draws + h) for h in (0, 1))
-            if self._agree(first.diagonal(), second.diagonal()):
+            if self._agree(first.diagonal(), second.diagonal(), places):
                 first += second
                 first /= 2
                 return first, False
