@@ -1,5 +1,7 @@
 """Small dense algebra through the core, so that no BLAS thread starts and none can change a result."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .. import _core
@@ -27,15 +29,17 @@ class Cholesky:
         self.size = len(H) if priority is None else int(np.count_nonzero(priority > -np.inf))
 
     def shorten(self) -> None:
-        """Leave out the variables from about the best explained one on."""
+        """Once `condition` has proved too high, leave out the variables from about the best explained one on."""
         shares = self.upper.diagonal()[: self.rank] ** 2 / self.diagonal[self.kept]
         self.rank = max(1, int(np.argmax(shares <= 100 * shares.min())))
         self.kept = self.order[: self.rank]
+        del self.condition
 
     def weakest(self) -> Floats:
         """Roughly the direction of least curvature among the kept variables, each scaled to size 1."""
-        return self.solve(np.sqrt(self.diagonal) * np.cos(np.arange(len(self.order)) ** 2))
+        return self.solve(np.sqrt(self.diagonal) * np.cos(np.square(np.arange(len(self.order), dtype=float))))
 
+    @cached_property
     def condition(self) -> float:
         """A rough lower bound on their condition number."""
         return float(abs(self.weakest() * np.sqrt(self.diagonal)).max())

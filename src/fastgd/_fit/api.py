@@ -89,7 +89,7 @@ def _start(init: Data, spec: Spec, columns: int, classes: Array | None, names: A
 
 
 @contextlib.contextmanager
-def _watcher(callback: Callable[[int, Floats], object] | None, progress: bool) -> Iterator[Watcher | None]:
+def _watcher(callback: Callable[[int, Floats], object] | None, progress: bool) -> Iterator[Watcher]:
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, not {type(callback).__name__}")
     with contextlib.ExitStack() as stack:
@@ -108,7 +108,7 @@ def _watcher(callback: Callable[[int, Floats], object] | None, progress: bool) -
             w = coefficients()
             return callback(n_iter, w[0] if len(w) == 1 else w)
 
-        yield watch if progress or callback else None
+        yield watch
 
 
 def fit_passes(
@@ -123,8 +123,9 @@ def fit_passes(
     """Solve, warn and build the model. It must be called by the public function itself."""
     spec, columns = passes.spec, passes.columns
     start = None if init is None else _start(init, spec, columns, classes, names)
+    watcher = _watcher(callback, progress) if progress or callback is not None else contextlib.nullcontext()
     # Trial steps may overflow. The solver checks its sums, so NumPy's warnings would only be noise.
-    with _watcher(callback, progress) as watch, np.errstate(all="ignore"):
+    with watcher as watch, np.errstate(all="ignore"):
         plan = start, settings.tol, settings.max_iter, watch
         w, risk, n_iter, ending = solve_rows(passes, *plan) if isinstance(passes, Rows) else solve(passes, *plan)
     if ending in _WARNINGS:

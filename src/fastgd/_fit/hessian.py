@@ -22,7 +22,7 @@ class Inverse:
         """Large columns first keeps the regressions in `flat` small, and so the least norm well conditioned. With
         `small_first`, a level that is losing its curvature does not drown in the rounding of the others."""
         self.risk, (outputs, width), self.sizes = risk, risk.shape, H.diagonal().copy()
-        if risk.spec.has_tails and (centre := risk.passes.centre) and not centre.explicitly:
+        if risk.may_lack_optimum and (centre := risk.passes.centre) and not centre.explicitly:
             # Such a column's slope keeps the rounding of the intercept's, however far its own curvature has faded.
             sizes = self.sizes.reshape(risk.shape)
             np.maximum(sizes[:, :-1], 1e-14 * centre.values**2 * sizes[:, -1:], out=sizes[:, :-1])
@@ -74,7 +74,7 @@ class Inverse:
 
     def shaky(self) -> bool:
         """Whether rounding may have passed for curvature."""
-        return self.factor.condition() > 1e10
+        return self.factor.condition > 1e10
 
     def collapsed(self, state: State, suspect: Floats | None) -> Floats | None:
         """A direction that is flat, or nearly so, but had far more curvature at the null model, and not just from

@@ -46,7 +46,7 @@ class Newton:
         if (
             risk.may_lack_optimum
             and state.w[:, : risk.columns].any()
-            and (doubtful or inverse.factor.condition() > 1e7)
+            and (doubtful or inverse.factor.condition > 1e7)
         ):
             self.collapsed = inverse.collapsed(state, self.collapsed)
             self.lost = self.collapsed is not None

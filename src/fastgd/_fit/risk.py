@@ -60,17 +60,16 @@ class Risk:
             values = table.data[full][np.argsort(table.indices[full], kind="stable")].reshape(-1, rows).T
         else:
             values = table
-        values = np.sort(values.astype(float), axis=0)
+        values = values.astype(float, "F")
+        values.sort(axis=0)
         middle = values[len(values) // 2] if self.spec.intercept else np.zeros(len(columns))
-        if not np.isfinite(values[[0, -1]]).all():
-            self.refuse_overflow()
         spread = np.maximum(values[-1] - middle, middle - values[0])
-        for name, sizes in [
-            ("a column of X", spread * (self.spec.l2 == self.spec.l1 == 0)),
-            ("y", abs(some.y).max()),
-        ]:
-            if np.any((sizes > 0) & (sizes < SMALLEST)):
-                raise ValueError(f"{name} is on a scale below {SMALLEST:g}, too small to square; multiply it up")
+        if not math.isfinite(spread.sum()):
+            self.refuse_overflow()
+        tiny = not (self.spec.l2 or self.spec.l1) and np.count_nonzero(spread[spread < SMALLEST])
+        if tiny or 0 < abs(some.y).max() < SMALLEST:
+            name = "a column of X" if tiny else "y"
+            raise ValueError(f"{name} is on a scale below {SMALLEST:g}, too small to square; multiply it up")
         distant = abs(middle) > 300 * spread
         if isinstance(table, Sparse):
             distant[distant] = distant.any() and self.passes.stored_in(columns[distant]) == self.totals.rows
@@ -78,10 +77,10 @@ class Risk:
         else:
             self.nonzeros = np.count_nonzero(values != middle) / len(values)
         self.passes.centre = None
-        if middle.any():
+        if np.count_nonzero(middle):
             centre = np.zeros(self.columns)
             centre[columns] = middle
-            self.passes.centre = Centre(centre, bool(distant.any()) or self.small)
+            self.passes.centre = Centre(centre, self.small or bool(np.count_nonzero(distant)))
 
     def _entries(self, rows: int) -> tuple[Array, Array]:
         """The columns and values that are stored in a sample of rows."""
@@ -183,7 +182,10 @@ class Risk:
 
     def squared_norm(self, w: Floats) -> float:
         """Of the coefficients."""
-        return sum(inner(row, row) for row in w[:, : self.columns])
+        total = 0.0
+        for c in range(len(w)):
+            total += inner(row := w[c, : self.columns], row)
+        return total
 
     def state(self, point: Point) -> State:
         """Add the penalties to a point. The risk is infinite if anything overflowed."""
@@ -227,8 +229,9 @@ class Risk:
         if not math.isfinite(H.trace()):
             self.refuse_overflow()
         H /= self.totals.weight
-        if self.spec.l2:
-            places = np.arange(len(H)) if places is None else places
+        if self.spec.l2 and places is None:
+            H.reshape(-1)[:: len(H) + 1].reshape(-1, self.shape[1])[:, : self.columns] += self.spec.l2
+        elif self.spec.l2 and places is not None:
             H.reshape(-1)[:: len(H) + 1] += self.spec.l2 * (places % self.shape[1] < self.columns)
         return H
 

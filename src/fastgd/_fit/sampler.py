@@ -14,6 +14,7 @@ AMPLE = 30.0  # rows per column, for an estimate that needs no mending
 # For products in float32: the least mean square of a column, and the share of the curvature below which a row would
 # bring slow subnormal numbers.
 LEAST_SQUARE, FAINT = 1e-20, 1e-30
+_FEWEST = 2000  # rows in a draw
 
 
 class Sampler:
@@ -30,11 +31,13 @@ class Sampler:
         this many are drawn for each pair, and a class learns from its pairs with all the others.
         """
         risk, rows, spec = self.risk, self.risk.totals.rows, self.risk.spec
-        affordable, each = risk.pass_cost() / risk.gram_cost(width), AMPLE
         others = max(1, spec.outputs - 1)
+        if rows * others < 1.5 * _FEWEST:
+            return rows
+        affordable, each = risk.pass_cost() / risk.gram_cost(width), AMPLE
         if spec.outputs == 1 and not (spec.l1 or spec.kinked):
             each = min(max((10 if spec.loss == "squared" else 5) * math.sqrt(affordable / width), 3), each)
-        wanted = self.growth * max((each * width + 2000) / others, affordable / (2 if others == 1 else 8))
+        wanted = self.growth * max((each * width + _FEWEST) / others, affordable / (2 if others == 1 else 8))
         if risk.mostly_zeros:  # whose whole Hessian is cheap, and whose rare dummies a plain draw would miss
             return wanted if 6 * wanted < rows and not spec.kinked and self._worth_weighing(width) else rows
         return wanted if (1.5 + each / AMPLE / 2) * wanted <= rows else rows

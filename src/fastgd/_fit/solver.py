@@ -347,7 +347,7 @@ def _solve_at_once(descent: _Descent) -> Ending | None:
     method, risk = descent.method, descent.state.risk
     if descent.risk.small or not isinstance(method, Newton):
         return None
-    if method.flat is not None or method.inverse.factor.condition() > 1e4:
+    if method.flat is not None or method.inverse.factor.condition > 1e4:
         return None
     step = descent.propose(0)
     if step.gain > (1 - 1e-5) * risk:

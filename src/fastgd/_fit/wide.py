@@ -34,10 +34,11 @@ class Basis(NamedTuple):
 
 
 def suits(rows: Rows) -> bool:
-    """Whether the problem is wide and without L1. If sparse, it must be too wide for a small Hessian, and as a dense
+    """Whether the problem is wide and without L1. If sparse, it must be too wide for a cheap Hessian, and as a dense
     table no larger than the largest."""
     count, columns = len(rows.y), rows.columns
-    if rows.totals.sparse and (rows.spec.outputs * columns <= FEW_MB or count * columns > LARGEST_SIDE**2):
+    cheap = rows.spec.outputs * columns <= min(FEW_MB, 100 + 2 * rows.spec.outputs * count)
+    if rows.totals.sparse and (cheap or count * columns > LARGEST_SIDE**2):
         return False
     return not rows.spec.l1 and count < min((0.6 if rows.totals.sparse else 0.8) * columns, 4096)
 
@@ -51,7 +52,7 @@ def _by_products(X: Array, origin: Floats | None, penalty: float) -> Basis | Non
     factor = Cholesky(products, 1e-13)
     reach = sizes.max() + (0 if origin is None else inner(origin, origin))  # the rows' size before centring
     least = np.min(factor.upper.diagonal()[: factor.rank] ** 2, initial=reach)
-    sound = factor.rank == np.count_nonzero(sizes) and factor.condition() < 1e6 and reach < 1e7 * least
+    sound = factor.rank == np.count_nonzero(sizes) and factor.condition < 1e6 and reach < 1e7 * least
     if not factor.rank or not (sound or reach < 1e5 * penalty):
         return None
     coordinates = np.empty((len(X), factor.rank))
