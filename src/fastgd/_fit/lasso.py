@@ -46,6 +46,12 @@ class Pulls:
             most = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4, 4096)
             self.wanted = max(self.wanted, min(4 * self.used, most))
 
+    def want_more(self, risk: Risk) -> None:
+        """For coordinate descent, whose sweeps of a few thousand short columns cost no more than a step's passes."""
+        count = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4)
+        if count > max(self.wanted, 200) and sweeps_per_step(risk, self.hardest(count)) > 20:
+            self.wanted = count
+
     def are_all_in(self, columns: Array) -> bool:
         """Whether no other column may move."""
         return int(np.count_nonzero(self.values[columns] > _TIE)) == len(self.movable)
@@ -103,6 +109,8 @@ class Lasso:
         if risk.size <= 128:
             return np.arange(risk.columns)
         pulls = Pulls(risk, state, len(self.columns))
+        if suits(risk) and not self.tried:
+            pulls.want_more(risk)
         movable, count, wanted = pulls.movable, pulls.used, pulls.wanted
         if self._lasting is not None and pulls.are_all_in(self.columns):
             return self.columns

@@ -1,8 +1,8 @@
 """Proximal Newton steps for L1 with too many columns in play to hold a Hessian.
 
 The quadratic model is minimised by accelerated proximal gradients with restarts (Beck and Teboulle, 2009;
-O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are under
-half of all. Where a sparse copy of those columns is small, coordinate descent goes first.
+O'Donoghue and Candès, 2015), in the metric of the Hessian's diagonal, on the columns in play if those are well
+under all. Where a sparse copy of those columns is small, coordinate descent goes first.
 """
 
 import itertools
@@ -166,8 +166,10 @@ class Proximal:
         self.last_resort = pulls.fewest > max(_LARGEST, self.most)
         affordable = 4 * risk.factor_cost(pulls.fewest) / risk.pass_cost() if pulls.fewest <= _LARGEST else math.inf
         self.longest = int(min(max(affordable, 1000), 20_000))
+        if self.sweeps:
+            pulls.want_more(risk)
         at_once = self.on_trial and not self.sweeps  # a trial has too few passes to add columns by degrees
-        some = 2 * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns
+        some = (1.2 if self.sweeps else 2) * max(pulls.wanted, len(pulls.movable) * at_once) < risk.columns
         self.sweeps &= self.made < MOST_SWEEPS - 1
         self._choose(pulls, some)
         if self.sweeps and self.part:

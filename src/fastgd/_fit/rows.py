@@ -136,7 +136,7 @@ class Rows:
         X, h = self._by_columns, self.shared(at)
         if h is None:
             return X._replace(data=X.data * self.totals.weight**-0.5)
-        data = np.sqrt(h / self.totals.weight).take(X.indices)
+        data = np.sqrt(h / self.totals.weight).take(X.indices, mode="clip")
         return X._replace(data=np.multiply(data, X.data, out=data))
 
     @cached_property
@@ -145,7 +145,7 @@ class Rows:
         assert isinstance(X, Sparse)
         data, rows, starts = _core.transpose_sparse(X.data, X.indices, X.indptr, self.columns, False)
         data = data - self.centre.values.repeat(np.diff(starts)) if self.centre else data.astype(float, copy=False)
-        return Sparse(data, rows, starts, X.shape, by_columns=True)
+        return Sparse(data, rows.astype(np.intp), starts.astype(np.intp), X.shape, by_columns=True)  # as `take` wants
 
     def stored_in(self, columns: Array) -> Array:
         """See `Passes`."""
