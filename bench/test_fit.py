@@ -333,6 +333,15 @@ def test_softmax_on_a_raw_table(race):
     race_fit(race, "softmax, 5 classes, flights", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
 
 
+def test_dependent_columns_and_separable_levels(race):
+    X, y = tables.load("hotel_rates")
+    peers = {"scikit-learn LinearRegression": lambda tol, most: sk.LinearRegression(tol=tol)}
+    race_fit(race, "least squares, hotel_rates", X, y, {"loss": "squared"}, peers, 1)
+    X, y = tables.load("ResumeNames")
+    peers = solvers(sk.LogisticRegression, ["newton-cholesky", "newton-cg", "lbfgs"], alpha=0)
+    race_fit(race, "softmax, no penalty, ResumeNames", X, y, {"loss": "logistic"}, peers, 1)
+
+
 @pytest.mark.parametrize(("n", "d", "classes"), [(100_000, 20, 10), (5000, 784, 50)])
 def test_softmax(race, n, d, classes):
     X, rng = table(n, d)[0], np.random.default_rng(1)

@@ -60,6 +60,8 @@ _TABLES = {
     "hpc_data": lambda: encoded(frame("modeldata", "hpc_data"), "class"),
     "diamonds": lambda: encoded(frame("ggplot2", "diamonds"), "price"),
     "flights": _flights,
+    "hotel_rates": lambda: encoded(frame("modeldata", "hotel_rates"), "avg_price_per_room", ["arrival_date"]),
+    "ResumeNames": lambda: encoded(frame("AER", "ResumeNames"), "industry"),
     "CreditCard": lambda: encoded(frame("AER", "CreditCard"), "card"),
     "Caravan": lambda: encoded(frame("ISLR", "Caravan"), "Purchase"),
     "NCI60": _nci60,

@@ -262,9 +262,9 @@ def test_a_squared_hinge_on_barely_separable_rows_takes_few_iterations(columns, 
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("columns", [1500, 5000])  # of which most are then empty
-def test_a_wide_unscaled_sparse_table_is_solved_in_the_span_of_its_rows(loss, columns, rng, monkeypatch):
-    X = sp.hstack([unscaled_sparse(120, 1500, rng), sp.csr_array((120, columns - 1500))], "csr")
+@pytest.mark.parametrize(("used", "empty"), [(600, 0), (1500, 0), (1500, 3500)])
+def test_a_wide_unscaled_sparse_table_is_solved_in_the_span_of_its_rows(loss, used, empty, rng, monkeypatch):
+    X = sp.hstack([unscaled_sparse(120, used, rng), sp.csr_array((120, empty))], "csr")
     y, name = simulate(loss, rng.normal(size=120), rng)
     dense = fastgd.fit(X.toarray(), y, loss=name, l2=1e-5, tol=1e-12)
     monkeypatch.setattr("fastgd._fit.conjugate.hopeless", lambda *_: True)

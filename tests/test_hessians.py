@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import tables
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastgd
 from fastgd import _core
+from fastgd._fit.hessian import Inverse
 from fastgd._fit.passes import Spec
 from fastgd._fit.risk import Risk
 from fastgd._fit.rows import Rows
@@ -117,3 +119,53 @@ def test_a_start_that_leaves_no_curvature():
     X = np.eye(3)[y] * (np.arange(12) >= 6)[:, None]
     model = fastgd.fit(X, y, loss="logistic", intercept=False, init=1e5 * np.eye(3))
     assert model.risk == pytest.approx(np.log(3) / 2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_class_that_a_draw_misses_in_a_column_is_not_flat_there(form):
+    X, y = tables.encoded(tables.frame("mediation", "student"), "smorale")
+    near = fastgd.fit(X, y, loss="logistic", l2=1e-12)
+    with pytest.warns(fastgd.ConvergenceWarning, match="some rows are separable"):
+        assert fastgd.fit(form(X), y, loss="logistic").risk == pytest.approx(near.risk, rel=1e-7)
+
+
+@pytest.mark.parametrize("places", [None, np.array([1, 2, 4, 5, 8])])
+def test_two_draws_that_miss_the_same_variable_do_not_agree(places):
+    X, y = np.column_stack([np.zeros(6), np.arange(6.0)]), np.arange(6.0) % 3
+    sampler = Sampler(risk := Risk(Rows(Spec("softmax", 3, True, 0, 0, 1), X, y, None, None)))
+    sampler._weigh(risk.null)
+    sizes = risk.passes.hessian(risk.null.point, places).diagonal().copy()
+    assert sampler._agree(sizes, sizes, places)  # although one column is empty
+    sizes[4 if places is None else 2] = 0
+    assert not sampler._agree(sizes, sizes, places)
+
+
+def test_the_rounding_of_a_slope_is_not_divided_by_a_faded_curvature():
+    X, y = tables.encoded(tables.frame("wooldridge", "nbasal"), "expersq")
+    with pytest.warns(fastgd.ConvergenceWarning, match="the classes are separable"):
+        assert_array_equal(fastgd.fit(X, y, loss="logistic").predict(X), y)
+
+
+@pytest.mark.parametrize("l2", [0, 0.1])
+def test_holding_one_class_still_in_each_column_keeps_newtons_step(l2, rng):
+    X, y = rng.normal(size=(50, 3)), np.arange(50.0) % 4
+    risk, w = Risk(Rows(Spec("softmax", 4, True, l2, 0, 1), X, y, None, None)), rng.normal(size=(4, 4))
+    state = risk.at(w - w.mean(axis=0))
+    H = risk.penalised(risk.passes.hessian(state.point, None))
+    expected = np.linalg.lstsq(H, state.gradient.ravel(), rcond=1e-12)[0].reshape(4, 4)
+    inverse = Inverse(risk, H)
+    move = inverse.solve(state.gradient)
+    assert (inverse.factor.rank, inverse.deficit) == (12, 0)
+    assert_allclose(move if l2 else move - move.mean(axis=0), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber", "poisson"])
+def test_only_the_doubtful_directions_are_measured_on_the_rows(loss, rng, monkeypatch):
+    X, change = rng.normal(size=(1000, 60)), rng.normal(size=1000)
+    y, measured, project = rng.poisson(np.exp(X[:, 0] / 2 + change / 2)), [], Rows.project
+    twin = X[:, 1] + 1e-7 * change
+    apart = fastgd.fit(np.column_stack([X, twin - X[:, 1]]), y, loss=loss)
+    monkeypatch.setattr(Rows, "project", lambda *arguments: measured.append(len(arguments[2])) or project(*arguments))
+    model = fastgd.fit(np.column_stack([X, twin, X[:, 2] + X[:, 3]]), y, loss=loss)
+    assert model.converged and model.risk == pytest.approx(apart.risk, rel=1e-8)
+    assert 0 < max(measured) <= 3

@@ -22,10 +22,12 @@ class Inverse:
         """Large columns first keeps the regressions in `flat` small, and so the least norm well conditioned. With
         `small_first`, a level that is losing its curvature does not drown in the rounding of the others."""
         self.risk, (outputs, width), self.sizes = risk, risk.shape, H.diagonal().copy()
+        self.faded = False  # whether the rows that vary in some column have next to no curvature left
         if risk.may_lack_optimum and (centre := risk.passes.centre) and not centre.explicitly:
             # Such a column's slope keeps the rounding of the intercept's, however far its own curvature has faded.
             sizes = self.sizes.reshape(risk.shape)
             np.maximum(sizes[:, :-1], 1e-14 * centre.values**2 * sizes[:, -1:], out=sizes[:, :-1])
+            self.faded = bool((self.sizes > H.diagonal()).any())
             np.fill_diagonal(H, self.sizes)
         priority = -self.sizes if small_first else self.sizes.copy()
         if risk.spec.intercept and not small_first:
@@ -43,7 +45,7 @@ class Inverse:
         if self.risk.spec.outputs == 1 or not self.risk.spec.l2:
             return moves
         by_output = moves.reshape(-1, *self.risk.shape)
-        centred: Floats = by_output - by_output.mean(axis=1, keepdims=True)
+        centred: Floats = by_output - by_output.sum(axis=1, keepdims=True) / by_output.shape[1]
         return centred.reshape(moves.shape)
 
     def _solve_sound(self, g: Floats) -> Floats:

@@ -30,26 +30,22 @@ class Newton:
     def _factor(self, state: State, H: Floats, exact: bool) -> bool:
         risk = self.risk
         self.inverse = inverse = Inverse(risk, H, risk.may_lack_optimum and self.flat is not None)
-        self.exact, self.lost = exact, False
+        self.exact, self.lost = exact, exact and inverse.faded
         if risk.narrow and not exact and not inverse.factor.survives_float32():
             return False
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()
         if not exact and doubtful and self.flat is None and inverse.lacks_only_flat(risk.null):
             self.flat, doubtful = inverse.flat, False
-        if not exact and (doubtful or self.ill_conditioned):
+        if not exact and (doubtful or self.ill_conditioned or inverse.faded):
             return False
         if doubtful and self.flat is None and risk.spec.loss != "squared" and state.w[:, : risk.columns].any():
             plain = Inverse(risk, risk.penalised(risk.passes.hessian(risk.null.point, None)))
             plain.resolve(risk.null)
             self.flat, self.ill_conditioned = plain.flat, len(plain.basis) > 0
             doubtful = inverse.deficit > len(self.flat)
-        if (
-            risk.may_lack_optimum
-            and state.w[:, : risk.columns].any()
-            and (doubtful or inverse.factor.condition > 1e7)
-        ):
+        if risk.may_lack_optimum and state.w[:, : risk.columns].any() and (doubtful or inverse.factor.condition > 1e7):
             self.collapsed = inverse.collapsed(state, self.collapsed)
-            self.lost = self.collapsed is not None
+            self.lost |= self.collapsed is not None
         if (doubtful or self.ill_conditioned) and (not self.lost or (self.thorough and inverse.factor.rank)):
             inverse.resolve(state, 2 * risk.spec.outputs if self.lost else None)
             if self.flat is None:

@@ -109,4 +109,5 @@ def _settled(risk: Risk, length: float, left: float, bracketed: bool) -> bool:
     if bracketed:
         return abs(left) <= 0.5 or length > 1
     # An exponential tail leaves 1/e of the slope after a Newton step, and is worth following further.
-    return left <= (0.25 if length == 1 else 0.02) or length >= 8
+    least, longest = (1e-4, 16) if risk.may_lack_optimum else (0.02, 8)
+    return left <= (0.25 if length == 1 else least) or length >= longest

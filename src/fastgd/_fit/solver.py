@@ -251,7 +251,7 @@ class _Descent:
                 self.pass_kinks(before.w + step.move, goal)
             self.method.learn(before, self.state, length)
             self.n_iter += 1
-            self.steps_on_plateau += self.plateau is not None
+            self.steps_on_plateau += (self.plateau is not None) * (1 + (length > 8))
             self.adapt_damping(length, small)
             if watch and watch(self.n_iter, lambda: risk.moved(self.state.w, -1), self.state.risk):
                 return "stopped"
