@@ -169,3 +169,26 @@ def test_only_the_doubtful_directions_are_measured_on_the_rows(loss, rng, monkey
     model = fastgd.fit(np.column_stack([X, twin, X[:, 2] + X[:, 3]]), y, loss=loss)
     assert model.converged and model.risk == pytest.approx(apart.risk, rel=1e-8)
     assert 0 < max(measured) <= 3
+
+
+@pytest.mark.parametrize("seed", [0, 233])
+def test_rounding_does_not_revive_a_direction_that_the_columns_lack(seed):
+    rng = np.random.default_rng(seed)
+    t, levels = rng.uniform(1, 3, 600), np.eye(4)[rng.integers(4, size=600)]
+    powers = t[:, None] ** np.arange(1, 10)
+    y = (np.outer(np.sin(5 * t), [1, 0, -1]) + levels[:, :3] + rng.gumbel(size=(600, 3))).argmax(axis=1)
+    plain = fastgd.fit(np.column_stack([powers, levels[:, 1:]]), y, loss="logistic")
+    model = fastgd.fit(np.column_stack([powers, powers @ rng.integers(-2, 3, (9, 2)), levels]), y, loss="logistic")
+    assert model.converged and model.risk == pytest.approx(plain.risk, rel=1e-7)
+    assert abs(model.coef).max() < 10 * abs(plain.coef).max()
+
+
+@pytest.mark.parametrize("seed", [0, 860])  # in the second, one class of the outlier cuts a step short
+def test_a_far_outlier_hides_no_gain_behind_any_of_its_classes(seed):
+    rng = np.random.default_rng(seed)
+    n, d = int(10 ** rng.uniform(2, 3.3)), rng.integers(2, 10)
+    X, k = rng.normal(size=(n, d)), rng.choice([3, 4, 6])
+    y = (X @ rng.normal(size=(d, k)) / d**0.5 * rng.choice([1, 3]) + rng.gumbel(size=(n, k))).argmax(axis=1)
+    X[0, 0] = 10 ** rng.uniform(3, 9, 2)[1]
+    model, closer = (fastgd.fit(X, y, loss="logistic", tol=tol) for tol in (1e-8, 1e-14))
+    assert model.converged and model.risk == pytest.approx(closer.risk, rel=1e-8)

@@ -90,13 +90,14 @@ class Inverse:
             return np.array(directions[best : best + 1], np.float64)
         return None if suspect is None else self.collapsed(state, None)
 
-    def _is_flat(self, basis: Floats, curvatures: Floats | float) -> Array:
+    def _noise(self, basis: Floats) -> Floats:
+        """The curvature up to which each of these directions counts as flat."""
         risk, sizes = self.risk, np.sqrt(self.sizes).reshape(self.risk.shape)
         # The size below which a column's part in a sum is rounding: ours, or that of its values before centring.
         noise = 5e-14 * sizes
         if risk.passes.centre:
             noise[:, :-1] += 2e-16 * abs(risk.passes.centre.values) * sizes[:, -1:]
-        return np.asarray(curvatures <= times_transposed(abs(basis), noise.ravel()) ** 2)
+        return times_transposed(abs(basis), noise.ravel()) ** 2
 
     def _cleaned(self, basis: Floats) -> Floats:
         """Rounding in a tiny column's entry would be huge in its own units, and decide the norm."""
@@ -107,7 +108,7 @@ class Inverse:
         """Along which of these directions some row varies."""
         curved: Array = times_transposed(abs(basis), self.sizes) > 0
         if curved.any():
-            curved[curved] = ~self._is_flat(live := basis[curved], self._measure(state, live).diagonal())
+            curved[curved] = ~(self._measure(state, live := basis[curved]).diagonal() <= self._noise(live))
         return curved
 
     def lacks_only_flat(self, state: State) -> bool:
@@ -120,8 +121,11 @@ class Inverse:
         for v in directions:
             v -= self._solve_sound(self.risk.multiply(state, v.reshape(self.risk.shape))).ravel()
 
-    def resolve(self, state: State, most: int | None = None) -> None:
-        """Tell the flat directions from the merely small ones, or only the `most` steepest. H must be exact."""
+    def resolve(self, state: State, known: int = 0, most: int | None = None) -> None:
+        """Tell the flat directions from the merely small ones, or only the `most` steepest. H must be exact.
+
+        X itself is `known` to lack that many, so any beyond the rest are rounding.
+        """
         factor, rank = self.factor, self.factor.rank
         while factor.rank > 1 and self.shaky():
             factor.shorten()
@@ -132,23 +136,25 @@ class Inverse:
             doubtful = doubtful[np.argsort(-slopes, kind="stable")[: most + rank - factor.rank]]
         curved = self._curved(state, cleaned := self._cleaned(doubtful))
         basis, flats, doubtful = self.basis, [cleaned[~curved]], doubtful[curved]
+        room = max(factor.size - known - factor.rank, 0)
         for _ in range(5):
             if not len(doubtful):
                 break
             self._set_apart(state, doubtful)
-            priority = np.repeat([1.0, 0.0], [len(basis), len(doubtful)])
             basis = np.vstack([basis, doubtful])
             gram = self._measure(state, basis)
-            gone = self._is_flat(basis, gram.diagonal())
+            gone = gram.diagonal() <= (noise := self._noise(basis))
             flats.append(basis[gone])
             if gone.all():
                 basis = doubtful = basis[:0]
                 break
-            again = Cholesky(gram[np.ix_(~gone, ~gone)], 1e-8, priority[~gone])
+            # The clearest go first, or the rounding of a faint one would pass for a new direction in another.
+            again = Cholesky(gram[np.ix_(~gone, ~gone)], 1e-8, (gram.diagonal() / noise)[~gone])
             basis, doubtful = (
                 times_transposed(part, basis[~gone].T) for part in (again.whitening(), again.remainders())
             )
-            gone = self._is_flat(basis, 1.0)
+            gone = (noise := self._noise(basis)) >= 1
+            gone[np.argsort(noise, kind="stable")[room:]] = True
             flats.append(basis[gone])
             basis = basis[~gone]
         self.flat = self._cleaned(np.vstack([*flats, doubtful]))

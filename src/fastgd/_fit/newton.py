@@ -47,7 +47,8 @@ class Newton:
             self.collapsed = inverse.collapsed(state, self.collapsed)
             self.lost |= self.collapsed is not None
         if (doubtful or self.ill_conditioned) and (not self.lost or (self.thorough and inverse.factor.rank)):
-            inverse.resolve(state, 2 * risk.spec.outputs if self.lost else None)
+            known = 0 if self.flat is None else len(self.flat)
+            inverse.resolve(state, known, 2 * risk.spec.outputs if self.lost else None)
             if self.flat is None:
                 self.flat, self.ill_conditioned = inverse.flat, len(inverse.basis) > 0
         self.anchor, self.pairs, self.age = state, Pairs(), 0

@@ -131,8 +131,8 @@ class Passes(Protocol):
         With `residuals`, the last row's margins take the offsets and lose y.
         """
 
-    def flattened(self, before: Point, after: Point) -> int:
-        """How many rows have lost much of their curvature."""
+    def flattened(self, before: Point, after: Point, share: float) -> int:
+        """How many rows have kept less than that `share` of their curvature."""
 
     def may_leap(self, at: Point, move: Floats, least: float) -> bool:
         """False if few rows have an h below `least`, and `move`, in raw units, shifts none of their margins by 3."""

@@ -298,11 +298,11 @@ class Rows:
                 )
         return result
 
-    def flattened(self, before: Point, after: Point) -> int:
+    def flattened(self, before: Point, after: Point, share: float) -> int:
         """See `Passes`. A curvature that is next to underflowing no longer counts."""
         if self.spec.loss == "squared":
             return 0
-        return _core.count_below(self._curvature(after), 0.6, self._curvature(before), self.weights)
+        return _core.count_below(self._curvature(after), share, self._curvature(before), self.weights)
 
     def may_leap(self, at: Point, move: Floats, least: float) -> bool:
         """See `Passes`."""

@@ -85,6 +85,7 @@ class _Descent:
         self.n_iter, self.first_excess = 0, risk.excess(state)
         self.plateau: State | None = None  # where the gains became small without being trusted
         self.steps_on_plateau = self.polished = 0
+        self.length = 1.0  # of the last step
         hinge = risk.spec.loss == "squared_hinge"
         self.next_leap = 0 if hinge and risk.spec.l2 and not risk.spec.l1 else math.inf
         self.next_smoothing = 25 if hinge else math.inf
@@ -124,11 +125,12 @@ class _Descent:
             return anchor is not None
         if risk.damped(anchor):
             return False
-        if anchor is self.state or risk.passes.flattened(anchor.point, self.state.point):
+        share = 0.6 ** min(max(self.length, 0.02), 1) if risk.spec.has_tails else 0.6  # a short step shrinks it less
+        if anchor is self.state or risk.passes.flattened(anchor.point, self.state.point, share):
             return False
         # A row that has entered the hinge's zone may pull where a singular Hessian sees nothing.
         singular = risk.spec.loss == "squared_hinge" and isinstance(self.method, Newton) and self.method.inverse.deficit
-        return not (singular and risk.passes.flattened(self.state.point, anchor.point))
+        return not (singular and risk.passes.flattened(self.state.point, anchor.point, share))
 
     def finish(self, step: Step) -> Ending:
         """Take the last step, unseen if it moves no margin by over 3.
@@ -247,6 +249,7 @@ class _Descent:
                 self.finish(step)
                 return self.end_on_plateau()
             self.state, length = found
+            self.length = length
             if length < 0.5 and self.n_iter >= min(self.next_leap, self.next_smoothing):
                 self.pass_kinks(before.w + step.move, goal)
             self.method.learn(before, self.state, length)

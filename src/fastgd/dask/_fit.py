@@ -165,8 +165,8 @@ class _Spread:
     def project(self, at: Point, basis: Floats, residuals: bool) -> Any:
         return self._sum(lambda rows: rows.project(at, basis, residuals))
 
-    def flattened(self, before: Point, after: Point) -> int:
-        return int(self._sum(lambda rows: rows.flattened(before, after)))
+    def flattened(self, before: Point, after: Point, share: float) -> int:
+        return int(self._sum(lambda rows: rows.flattened(before, after, share)))
 
     def may_leap(self, at: Point, move: Floats, least: float) -> bool:
         return True  # to look would cost the pass that it could save
