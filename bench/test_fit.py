@@ -333,7 +333,7 @@ def test_softmax_on_a_raw_table(race):
     race_fit(race, "softmax, 5 classes, flights", X, y, {"loss": "logistic", "l2": 1 / len(y)}, peers, 1)
 
 
-def test_dependent_columns_and_separable_levels(race):
+def test_no_penalty_on_raw_tables(race):
     X, y = tables.load("hotel_rates")
     peers = {"scikit-learn LinearRegression": lambda tol, most: sk.LinearRegression(tol=tol)}
     race_fit(race, "least squares, hotel_rates", X, y, {"loss": "squared"}, peers, 1)

@@ -100,6 +100,8 @@ def _first_try(rows: Rows, init: Floats | None) -> Callable[[Risk], Method] | No
     """A method without a matrix, for about as long as a basis would take."""
     count, spec = len(rows.y), rows.spec
     if isinstance(rows.X, Sparse):
+        if not spec.l2 and spec.outputs * rows.columns <= FEW_MB:  # a basis is cheap, and tells dependence better
+            return None
         cost = 0.2 * count**2 * rows.columns + 10 * Risk.factor_cost(count)
         return lambda risk: Conjugate(risk, cost / risk.pass_cost())
     passes = count / 12 / spec.outputs + (1 if spec.loss == "squared" else 3) * count**2 / rows.columns / 4
