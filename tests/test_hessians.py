@@ -140,10 +140,13 @@ def test_two_draws_that_miss_the_same_variable_do_not_agree(places):
     assert not sampler._agree(sizes, sizes, places)
 
 
-def test_the_rounding_of_a_slope_is_not_divided_by_a_faded_curvature():
-    X, y = tables.encoded(tables.frame("wooldridge", "nbasal"), "expersq")
-    with pytest.warns(fastgd.ConvergenceWarning, match="the classes are separable"):
-        assert_array_equal(fastgd.fit(X, y, loss="logistic").predict(X), y)
+def test_the_rounding_of_a_slope_is_not_divided_by_a_faded_curvature(rng):
+    usual = rng.random(20_000) < 0.8
+    X, y = np.column_stack([rng.normal(size=20_000), 0.3 * usual]), 1.0 * (usual & (rng.random(20_000) < 0.4))
+    risk = Risk(Rows(Spec("logistic", 1, True, 0, 0, 1), X, y, None, None))
+    state = risk.at(np.array([[0.1, 1000, 0]]))  # which leaves the other rows a curvature of 1e-130
+    inverse = Inverse(risk, risk.penalised(risk.passes.hessian(state.point, None)))
+    assert inverse.faded and abs(inverse.solve(state.gradient)).max() < 100
 
 
 @pytest.mark.parametrize("l2", [0, 0.1])
