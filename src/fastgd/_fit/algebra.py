@@ -37,7 +37,7 @@ class Cholesky:
 
     def weakest(self) -> Floats:
         """Roughly the direction of least curvature among the kept variables, each scaled to size 1."""
-        return self.solve(np.sqrt(self.diagonal) * np.cos(np.square(np.arange(len(self.order), dtype=float))))
+        return self.solve(np.sqrt(self.diagonal) * np.cos(np.arange(len(self.order)) ** 2))
 
     @cached_property
     def condition(self) -> float:

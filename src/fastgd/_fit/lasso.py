@@ -46,10 +46,14 @@ class Pulls:
             most = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4, 4096)
             self.wanted = max(self.wanted, min(4 * self.used, most))
 
+    def favour_sweeps(self, risk: Risk, count: int) -> bool:
+        """Whether coordinate descent on that many columns is likely to beat a step with their Hessian."""
+        return sweeps_per_step(risk, self.hardest(count)) > 20
+
     def want_more(self, risk: Risk) -> None:
         """For coordinate descent, whose sweeps of a few thousand short columns cost no more than a step's passes."""
         count = min(len(self.movable) + 16, risk.columns, risk.totals.rows // 4)
-        if count > max(self.wanted, 200) and sweeps_per_step(risk, self.hardest(count)) > 20:
+        if count > max(self.wanted, 200) and self.favour_sweeps(risk, count):
             self.wanted = count
 
     def are_all_in(self, columns: Array) -> bool:
@@ -117,7 +121,7 @@ class Lasso:
         if (pulls.fewest if self.tried else pulls.needed) > self.most:
             raise TooMany(most=self.most)
         many = not self.tried and min(wanted, len(movable)) > 200
-        if many and suits(risk) and sweeps_per_step(risk, pulls.hardest(wanted)) > 20:
+        if many and suits(risk) and pulls.favour_sweeps(risk, wanted):
             raise TooMany(most=self.most)
         multiplying = count > 0.75 * len(self.columns) > 0
         if multiplying and not self.tried and risk.columns <= min(risk.totals.rows, self.most // risk.spec.outputs):

@@ -30,7 +30,7 @@ class Newton:
     def _factor(self, state: State, H: Floats, exact: bool) -> bool:
         risk = self.risk
         self.inverse = inverse = Inverse(risk, H, risk.may_lack_optimum and self.flat is not None)
-        self.exact, self.lost = exact, exact and inverse.faded
+        self.exact, self.lost = exact, inverse.faded
         if risk.narrow and not exact and not inverse.factor.survives_float32():
             return False
         doubtful = inverse.deficit > len(self.flat) if self.flat is not None else inverse.deficit or inverse.shaky()

@@ -229,9 +229,8 @@ class Risk:
         if not math.isfinite(H.trace()):
             self.refuse_overflow()
         H /= self.totals.weight
-        if self.spec.l2 and places is None:
-            H.reshape(-1)[:: len(H) + 1].reshape(-1, self.shape[1])[:, : self.columns] += self.spec.l2
-        elif self.spec.l2 and places is not None:
+        if self.spec.l2:
+            places = np.arange(len(H)) if places is None else places
             H.reshape(-1)[:: len(H) + 1] += self.spec.l2 * (places % self.shape[1] < self.columns)
         return H
 
